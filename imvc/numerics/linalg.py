@@ -1,0 +1,129 @@
+"""Small operations that work alike on dense and sparse matrices."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from imvc.numerics.types import Array, Matrix
+
+TINY = 1e-30
+
+
+def dense(matrix: Matrix) -> Array:
+    """Return a NumPy array, without copying one that already is."""
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def row_squares(matrix: Matrix) -> Array:
+    """Return each row's squared length."""
+    if sparse.issparse(matrix):
+        return np.asarray(matrix.power(2).sum(axis=1))
+    return np.einsum("ij,ij->i", matrix, matrix)
+
+
+def reciprocal(values: Array) -> Array:
+    """Return 1 / values, with 0 where a value is not positive."""
+    return 1 / np.where(values > 0, values, np.inf)
+
+
+def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
+    """Multiply each row by its factor."""
+    if sparse.issparse(matrix):
+        return with_entries(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
+    return matrix * factors[:, None]
+
+
+def scale_columns(matrix: Matrix, factors: Array) -> Matrix:
+    """Multiply each column by its factor."""
+    if sparse.issparse(matrix):
+        return with_entries(matrix, matrix.data * factors[matrix.indices])
+    return matrix * factors
+
+
+def with_entries(matrix: Matrix, entries: Array) -> Matrix:
+    """Return a CSR array with the pattern of `matrix` and other stored entries."""
+    # SciPy sorts indices in place, which would scramble a matrix that shared them.
+    pattern = (matrix.indices.copy(), matrix.indptr.copy())
+    return sparse.csr_array((entries, *pattern), shape=matrix.shape)
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """Scale each row to length 1; zero rows stay zero."""
+    return scale_rows(matrix, reciprocal(np.sqrt(row_squares(matrix))))
+
+
+def stochastic_rows(matrix: Matrix) -> Matrix:
+    """Scale each non-negative row to sum 1; zero rows stay zero."""
+    return scale_rows(matrix, reciprocal(np.asarray(matrix.sum(axis=1))))
+
+
+def column_moments(matrix: Matrix) -> tuple[Array, Array]:
+    """Return each column's mean and standard deviation; a constant column's is exactly 0."""
+    means = np.asarray(matrix.sum(axis=0)) / matrix.shape[0]
+    if sparse.issparse(matrix):
+        squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) / matrix.shape[0]
+        deviations, rounding = np.sqrt(np.maximum(squares - means**2, 0)), 1e-7
+    else:
+        centred = matrix - means
+        deviations, rounding = np.sqrt(row_squares(centred.T) / matrix.shape[0]), 1e-11
+    return means, np.where(deviations > rounding * np.abs(means), deviations, 0)
+
+
+def side_by_side(matrices: Sequence[Matrix]) -> Matrix:
+    """Join matrices column-wise, in whichever storage holds most of the cells."""
+    sparse_width = sum(m.shape[1] for m in matrices if sparse.issparse(m))
+    if 2 * sparse_width > sum(m.shape[1] for m in matrices):
+        return sparse.hstack([sparse.csr_array(m) for m in matrices], format="csr")
+    return np.hstack([dense(m) for m in matrices])
+
+
+def scatter_rows(values: Matrix, rows: Array, n_rows: int) -> Matrix:
+    """Place `values` at the ascending positions `rows` among `n_rows` rows of zeros."""
+    if sparse.issparse(values):
+        lengths = np.zeros(n_rows + 1, dtype=values.indptr.dtype)
+        lengths[rows + 1] = np.diff(values.indptr)
+        parts = (values.data.copy(), values.indices.copy(), lengths.cumsum(dtype=lengths.dtype))
+        return sparse.csr_array(parts, shape=(n_rows, values.shape[1]))
+    padded = np.zeros((n_rows, *values.shape[1:]), dtype=values.dtype)
+    padded[rows] = values
+    return padded
+
+
+def polar(matrix: Array) -> Array:
+    """Return the matrix with orthonormal columns (or rows) that is best aligned with `matrix`."""
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
+def fix_signs(vectors: Array) -> Array:
+    """Flip columns so that each one's entry of largest magnitude is positive."""
+    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return np.where(largest < 0, -vectors, vectors)
+
+
+def softmax(scores: Array) -> Array:
+    """Turn each row of log-scale scores into probabilities."""
+    shifted = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shifted /= shifted.sum(axis=-1, keepdims=True)
+    return shifted
+
+
+def soft_threshold(values: Array, threshold: Array | float) -> Array:
+    """Shrink each entry towards 0 by `threshold`."""
+    return values - np.clip(values, -threshold, threshold)
+
+
+def one_hot(labels: Array, n_clusters: int) -> Array:
+    """Return the (n, n_clusters) indicator of `labels`."""
+    indicator = np.zeros((len(labels), n_clusters))
+    indicator[np.arange(len(labels)), labels] = 1
+    return indicator
+
+
+def pattern_groups(mask: Array) -> list[tuple[Array, Array]]:
+    """Return each distinct row of a boolean mask, with the positions at which it occurs."""
+    packed = np.packbits(mask, axis=1)
+    order = np.lexsort(packed.T)
+    starts = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1)) + 1
+    return [(mask[group[0]], group) for group in np.split(order, starts) if len(group)]
