@@ -1,0 +1,1 @@
+"""The commands of `imvc`, a module for each group."""

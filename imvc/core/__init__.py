@@ -1,0 +1,1 @@
+"""The data model, the stage interfaces, the pipeline and the plugin registry."""

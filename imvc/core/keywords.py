@@ -1,0 +1,83 @@
+"""Route a model's keywords to its stages.
+
+``stage__parameter`` (or ``stage.parameter``) names one stage's parameter. A bare ``parameter``
+goes to the only stage that has it or, among several, to the fusion stage. A role, a stage's name
+or ``scaling`` (the first stage) swaps that stage for another.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from imvc.core.errors import ParameterError, suggest
+from imvc.core.kinds import Kind, Role
+from imvc.core.recipes import build_stage
+from imvc.core.stages import Stage
+
+
+def stage_labels(stages: Sequence[Stage]) -> list[str]:
+    """Name each stage, numbering repeats: ``unit-rows``, ``unit-rows-2``."""
+    seen: Counter[str] = Counter()
+    labels = []
+    for name in (stage.name for stage in stages):
+        seen[name] += 1
+        labels.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
+    return labels
+
+
+def parameter_routes(stages: Sequence[Stage]) -> dict[str, tuple[int, str]]:
+    """Map each parameter keyword to its stage's position and its name there."""
+    routes = {}
+    holders: dict[str, list[int]] = {}
+    for position, label in enumerate(stage_labels(stages)):
+        for name in stages[position].get_params():
+            routes[f"{_identifier(label)}__{name}"] = (position, name)
+            holders.setdefault(name, []).append(position)
+    for name, positions in holders.items():
+        if len(positions) > 1:
+            positions = [p for p in positions if stages[p].role is Role.FUSION]
+        if positions:
+            routes[name] = (positions[0], name)
+    return routes
+
+
+def with_keywords(
+    stages: Sequence[Stage], keywords: Mapping[str, Any], owner: str, others: Sequence[str] = ()
+) -> list[Stage]:
+    """Return copies of `stages` with the keywords applied; `others` are the owner's own names."""
+    changed = [stage.unfitted() for stage in stages]
+    slots, routes = _slots(changed), parameter_routes(changed)
+    params = {}
+    for key, value in keywords.items():
+        if (name := _identifier(key)) in slots and name not in routes:
+            changed[slots[name]] = build_stage(value)
+        else:
+            params[name] = value
+    routes = parameter_routes(changed)
+    for key, value in params.items():
+        if key not in routes:
+            shared = [route for route in routes if route.endswith(f"__{key}")]
+            plain = sorted(route for route in routes if "__" not in route)
+            raise ParameterError(
+                f"Several stages of {owner} have {key!r}. Use one of: {', '.join(shared)}."
+                if shared
+                else f"{owner} has no parameter {key!r}.{suggest(key, [*routes, *slots, *others])}"
+                f" Its parameters: {', '.join([*others, *plain])}."
+            )
+        position, name = routes[key]
+        changed[position].set_params(**{name: value})
+    return changed
+
+
+def _slots(stages: Sequence[Stage]) -> dict[str, int]:
+    slots = {_identifier(label): position for position, label in enumerate(stage_labels(stages))}
+    for role in Role:
+        if positions := [p for p, stage in enumerate(stages) if stage.role is role]:
+            slots[str(role)] = positions[0]
+    if stages[0].role is Role.REPRESENTATION and stages[0].gives in (None, Kind.FEATURES):
+        slots["scaling"] = 0
+    return slots
+
+
+def _identifier(key: str) -> str:
+    return key.replace("-", "_").replace(".", "__")

@@ -1,0 +1,289 @@
+"""The model: a checked list of stages behind scikit-learn's estimator contract."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from imvc.core import engine, progress
+from imvc.core.chain import check_chain
+from imvc.core.confidence import confidence
+from imvc.core.data import Consensus, Views
+from imvc.core.errors import ParameterError, RecipeError
+from imvc.core.intake import as_views
+from imvc.core.keywords import parameter_routes, with_keywords
+from imvc.core.landmarks import choose_landmarks
+from imvc.core.memory import require_memory
+from imvc.core.model_file import read_model, write_model
+from imvc.core.ordering import canonical_order
+from imvc.core.parameters import Count, NonNegativeInt, check_value
+from imvc.core.recipes import build_stage, find_method, to_entries
+from imvc.core.schema import ViewSchema, check_fittable, convert, match_views
+from imvc.core.specs import StageEntry
+from imvc.core.stages import Stage
+from imvc.numerics.types import Array
+
+BLOCK_SAMPLES = 16_384
+
+
+def _streams(model: "Pipeline") -> bool:
+    stages = model.build_stages()
+    learning = [hasattr(stage, "partial_fit") for stage in stages if stage.role == "fusion"]
+    return all(learning) and all(hasattr(stage, "apply") for stage in stages)
+
+
+class Pipeline(ClusterMixin, BaseEstimator):
+    """A clustering method: stages that lead from per-view values to labels.
+
+    Parameters
+    ----------
+    stages : list
+        Stage objects, or entries as in a recipe: ``"kmeans"``, ``{"kmeans": {"n_init": 5}}``.
+    n_clusters : int
+    random_state : int, Generator, RandomState or None
+    landmarks : int or None
+        Above this many samples, learn on that many and score the rest in blocks.
+    name : str
+        What reports call the method.
+
+    Attributes
+    ----------
+    sample_ids_ : array of shape (n_samples,)
+        The order of every per-sample result.
+    labels_ : int array of shape (n_samples,)
+        Cluster 0 is the largest.
+    confidence_ : array of shape (n_samples,)
+    memberships_ : array of shape (n_samples, n_clusters)
+    embedding_ : array of shape (n_samples, n_dimensions)
+    mask_ : bool array of shape (n_samples, n_views)
+    view_names_ : list of str
+    view_weights_ : array of shape (n_views,) or None
+        The learned weights, summing to 1, of a method that learns any.
+    history_ : dict
+        For each iterative stage, its objective or losses step by step.
+    stages_ : list of Stage
+        The fitted stages. They see the samples in an order of the pipeline's own.
+    """
+
+    def __init__(
+        self,
+        stages: Sequence[Stage | StageEntry],
+        n_clusters: int | None = None,
+        *,
+        random_state: Any = None,
+        landmarks: int | None = None,
+        name: str = "pipeline",
+    ) -> None:
+        self.stages = stages
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+        self.landmarks = landmarks
+        self.name = name
+        check_chain(self.build_stages())
+
+    def build_stages(self) -> list[Stage]:
+        """Return `stages` as fresh stage objects."""
+        if not isinstance(self.stages, list | tuple):
+            raise RecipeError(f"The stages must be a list; got {self.stages!r}.")
+        return [build_stage(entry) for entry in self.stages]
+
+    def recipe(self) -> dict[str, Any]:
+        """Return the method as the plain data of a recipe file."""
+        landmarks = {} if self.landmarks is None else {"landmarks": self.landmarks}
+        return {"name": self.name, **landmarks, "stages": to_entries(self.build_stages())}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; with `deep`, also every keyword that reaches a stage."""
+        own: dict[str, Any] = super().get_params(deep=False)
+        if not deep:
+            return own
+        stages = self.build_stages()
+        routes = parameter_routes(stages).items()
+        return {key: getattr(stages[position], name) for key, (position, name) in routes} | own
+
+    def set_params(self, **params: Any) -> Self:
+        """Set the model's own parameters or its stages', or swap a stage."""
+        own = list(self.get_params(deep=False))
+        super().set_params(**{key: params.pop(key) for key in own if key in params})
+        if params:
+            shown = [key for key in own if key not in ("stages", "name")]
+            stages = with_keywords(self.build_stages(), params, repr(self.name), shown)
+            check_chain(stages)
+            self.stages = stages
+        return self
+
+    def fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
+        """Cluster the samples. `y` is ignored; `mask` is true where a view is observed."""
+        if self.n_clusters is None:
+            raise ParameterError(
+                "Pass n_clusters, or let imvc.choose_k(model, views) choose the number of clusters."
+            )
+        (fitted,) = self.fit_each(views, [self.n_clusters], mask=mask)
+        self.__dict__.update(vars(fitted))
+        return self
+
+    def fit_each(self, views: Any, counts: Iterable[int], *, mask: Any = None) -> Iterator[Self]:
+        """Yield a fitted copy for each number of clusters, doing shared work once."""
+        stages, counts = self.build_stages(), list(counts)
+        for stage in stages:
+            stage.check_params()
+        for count in counts:
+            check_value("n_clusters", Count, count)
+        check_value("landmarks", Count | None, self.landmarks)
+        seed = _seed(self.random_state)
+        data = sample = as_views(views, mask)
+        check_chain(stages, data)
+        check_fittable(data, max(counts))
+        if self.landmarks is not None and all(view.kind == "features" for view in data):
+            n_landmarks = max(self.landmarks, 4 * max(counts))
+            if data.n_samples > n_landmarks:
+                sample = data.take(choose_landmarks(data, n_landmarks, np.random.default_rng(seed)))
+        for stage in stages:
+            require_memory(stage.memory(sample, max(counts)), f"The stage {stage.name!r}")
+        schema = [ViewSchema.of(view) for view in sample]
+        prepared = convert(schema, sample)
+        order = canonical_order(prepared)
+        prepared = prepared.take(order)
+        shared = engine.Run(prepared, prepared)
+        for count in counts:
+            run, shared = engine.fit_stages(stages, shared, int(count), seed)
+            model = copy(self)
+            model.n_clusters, model.schema_, model.seed_ = count, schema, seed
+            model.n_samples_seen_ = data.n_samples
+            sizes = np.bincount(run.value.memberships.argmax(axis=1), minlength=count)
+            model.cluster_order_ = np.argsort(-sizes, kind="stable")
+            model._adopt(run, data)
+            if sample is data:
+                restore = np.argsort(order)
+                model._publish(*(part[restore] for part in model._results(run.features, run.value)))
+            else:
+                model._publish(*model._place(data))
+            yield model
+
+    @available_if(_streams)
+    def partial_fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
+        """Learn from one more chunk. Per-sample results then describe that chunk alone."""
+        if not hasattr(self, "stages_"):
+            return self.fit(views, mask=mask)
+        data = match_views(self.schema_, as_views(views, mask))
+        seed, count = (self.seed_, self.n_samples_seen_), len(self.cluster_order_)
+        chunk = convert(self.schema_, data)
+        run = engine.update_stages(self.stages_, self.n_leading_, chunk, count, seed)
+        self.n_samples_seen_ += data.n_samples
+        self._adopt(run, data)
+        self._publish(*self._results(run.features, run.value))
+        return self
+
+    def predict(self, views: Any, *, mask: Any = None) -> Array:
+        """Return the clusters of new samples, which may have any subset of the views."""
+        return self.predict_proba(views, mask=mask).argmax(axis=1)
+
+    def predict_proba(self, views: Any, *, mask: Any = None) -> Array:
+        """Return new samples' memberships, of shape (n_samples, n_clusters)."""
+        return self.assign(views, mask=mask).memberships_
+
+    def transform(self, views: Any, *, mask: Any = None) -> Array:
+        """Return new samples' rows of the embedding."""
+        return self.assign(views, mask=mask).embedding_
+
+    def fit_transform(self, views: Any, y: None = None, *, mask: Any = None) -> Array:
+        """Fit, and return the embedding."""
+        return self.fit(views, mask=mask).embedding_
+
+    def assign(self, views: Any, *, mask: Any = None) -> Self:
+        """Return a copy of this model whose per-sample results describe new samples."""
+        check_is_fitted(self, "stages_")
+        data = match_views(self.schema_, as_views(views, mask))
+        placed = copy(self)
+        placed.sample_ids_, placed.mask_ = data.sample_ids, data.mask
+        placed._publish(*self._place(data))
+        return placed
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted model to a file that holds no pickle."""
+        check_is_fitted(self, "stages_")
+        random_state = None if self.random_state is None else self.seed_
+        state = vars(self) | {"stages": self.build_stages(), "random_state": random_state}
+        write_model(path, state | {"schema_": [vars(each) for each in self.schema_]})
+
+    def _adopt(self, run: engine.Run, data: Views) -> None:
+        self.stages_, self.n_leading_, self.history_ = run.stages, run.n_leading, run.history
+        self.neighbors_ = engine.remember(run)
+        self.sample_ids_, self.mask_, self.view_names_ = data.sample_ids, data.mask, data.names
+        weights = run.value.view_weights
+        self.view_weights_ = None if weights is None else np.asarray(weights) / np.sum(weights)
+
+    def _results(self, features: Views, consensus: Consensus) -> tuple[Array, Array, Array]:
+        memberships = consensus.memberships[:, self.cluster_order_]
+        embedding = memberships if consensus.embedding is None else consensus.embedding
+        return memberships, embedding, confidence(features, memberships)
+
+    def _place(self, data: Views) -> list[Array]:
+        results: list[Array] = []
+        for start in range(0, data.n_samples, BLOCK_SAMPLES):
+            progress.report("assigning samples", start, data.n_samples)
+            samples = np.arange(start, min(start + BLOCK_SAMPLES, data.n_samples))
+            block = convert(self.schema_, data.take(samples))
+            placed = engine.apply_stages(self.stages_, self.n_leading_, self.neighbors_, block)
+            parts = self._results(*placed)
+            results = results or [np.empty((data.n_samples, *p.shape[1:]), p.dtype) for p in parts]
+            for result, part in zip(results, parts, strict=True):
+                result[samples] = part
+        return results
+
+    def _publish(self, memberships: Array, embedding: Array, confidences: Array) -> None:
+        self.memberships_, self.embedding_, self.confidence_ = memberships, embedding, confidences
+        self.labels_ = memberships.argmax(axis=1)
+
+
+def _seed(random_state: Any) -> int:
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**63))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    check_value("random_state", NonNegativeInt, random_state)
+    return int(random_state)
+
+
+def make(
+    method: str | Path = "auto",
+    n_clusters: int | None = None,
+    *,
+    random_state: Any = None,
+    **params: Any,
+) -> Pipeline:
+    """Build a model from a method's name or the path of a recipe.
+
+    Further keywords are the method's hyper-parameters, which ``imvc methods NAME`` lists.
+
+    Examples
+    --------
+    >>> make("concat", n_clusters=3, n_init=5).get_params()["n_init"]
+    5
+    """
+    spec = find_method(method)
+    model = Pipeline(
+        [build_stage(entry) for entry in spec.stages],
+        n_clusters,
+        random_state=random_state,
+        landmarks=spec.landmarks,
+        name=spec.name,
+    )
+    return model.set_params(**params)
+
+
+def load(path: str | Path) -> Pipeline:
+    """Open a model that `Pipeline.save` wrote. No code from the file is run."""
+    return read_model(path, _restore)
+
+
+def _restore(state: dict[str, Any]) -> Pipeline:
+    model = Pipeline(**{key: value for key, value in state.items() if not key.endswith("_")})
+    model.__dict__.update({k: v for k, v in state.items() if k.endswith("_") and k[0] != "_"})
+    model.schema_ = [ViewSchema(**each) for each in state["schema_"]]
+    return model

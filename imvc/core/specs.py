@@ -1,0 +1,55 @@
+"""Registrations: a name, an import path and light metadata, so that listing imports no solver."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+INTERFACE_VERSION = 1
+
+StageEntry = str | Mapping[str, Mapping[str, Any] | None]
+
+
+@dataclass(frozen=True)
+class StageSpec:
+    """A stage: `target` is ``"module:Class"``, and `extra` the imvc extra that it needs."""
+
+    name: str
+    target: str
+    summary: str = ""
+    extra: str | None = None
+
+
+@dataclass(frozen=True)
+class MethodSpec:
+    """A method: a list of stages, written as in a recipe.
+
+    Attributes
+    ----------
+    patterns : str
+        The missing patterns that it handles.
+    cost : str
+        How its time grows with the number of samples n.
+    landmarks : int or None
+        Above this many samples, it learns on that many and scores the rest.
+    """
+
+    name: str
+    stages: Sequence[StageEntry]
+    family: str = "other"
+    summary: str = ""
+    paper: str = ""
+    patterns: str = "any"
+    cost: str = ""
+    extra: str | None = None
+    landmarks: int | None = None
+
+
+@dataclass(frozen=True)
+class ReaderSpec:
+    """A file reader: `target` is ``"module:function"``, chosen by the file's ending."""
+
+    name: str
+    target: str
+    suffixes: Sequence[str]
+    summary: str = ""
+    extra: str | None = None

@@ -1,0 +1,143 @@
+"""The four stage interfaces."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self, dataclass_transform
+
+from imvc.core.context import Context
+from imvc.core.data import View, Views
+from imvc.core.errors import ParameterError, suggest
+from imvc.core.kinds import Kind, Role
+from imvc.core.parameters import check_value, hints_of
+from imvc.core.registry import registry
+from imvc.numerics.types import Matrix
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Stage:
+    """One step of a method.
+
+    Annotated class attributes are its parameters: a subclass becomes a keyword-only dataclass.
+    `fit` stores what it learns in attributes that end in ``_``. Those are saved in model files,
+    so they hold only arrays, sparse arrays, numbers, text, and lists, tuples and dicts of these.
+    A stage never writes to its input.
+
+    Two methods are optional. ``apply(value)`` maps new samples with what `fit` learned; without
+    it, the model predicts by neighbours. ``partial_fit(value, context)`` learns from one more
+    chunk of a stream. Both may be given views that have no rows.
+
+    Attributes
+    ----------
+    takes : tuple of Kind
+        The kinds that it accepts.
+    gives : Kind or None
+        The kind that it returns; None for the kind that it was given.
+    needs_complete : bool
+        Whether every sample must have every view.
+    also_reads : Kind or None
+        A kind that it reads from ``views.source``, such as the features behind its graphs. An
+        assignment stage reads it from ``consensus.views``.
+    """
+
+    role: ClassVar[Role]
+    takes: ClassVar[tuple[Kind, ...]] = (Kind.FEATURES,)
+    gives: ClassVar[Kind | None] = None
+    needs_complete: ClassVar[bool] = False
+    also_reads: ClassVar[Kind | None] = None
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, kw_only=True, eq=False)
+
+    @property
+    def name(self) -> str:
+        """The registered name, or the class's name for a stage that is not registered."""
+        return registry().stage_name(type(self)) or type(self).__name__
+
+    def fit(self, value: Any, context: Context, /) -> Any:
+        """Learn from `value` and return what the next stage takes."""
+        raise NotImplementedError(f"{type(self).__name__} must define fit")
+
+    def memory(self, views: Views, n_clusters: int) -> float:
+        """Estimate the peak bytes of `fit` from the model's input, before any stage runs."""
+        return 0
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name."""
+        return {f.name: getattr(self, f.name) for f in fields(self)}  # type: ignore[arg-type]
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters; an unknown name is refused."""
+        known = self.get_params()
+        for key, value in params.items():
+            if key not in known:
+                raise ParameterError(
+                    f"The stage {self.name!r} has no parameter {key!r}.{suggest(key, known)} "
+                    f"It has: {', '.join(known) or 'none'}."
+                )
+            setattr(self, key, value)
+        return self
+
+    def check_params(self) -> None:
+        """Refuse parameter values that their annotations do not allow."""
+        hints = hints_of(type(self))  # type: ignore[arg-type]
+        for key, value in self.get_params().items():
+            check_value(f"The parameter {key!r} of {self.name!r}", hints[key], value)
+
+    def unfitted(self) -> Self:
+        """Return a copy with the same parameters and nothing learned."""
+        return replace(self)  # type: ignore[type-var]
+
+
+class Representation(Stage):
+    """Per-view values to per-view values: ``fit(views, context) -> Views``.
+
+    Views of a kind that it does not take, such as a precomputed kernel, pass it by.
+    """
+
+    role = Role.REPRESENTATION
+
+
+class PerView(Representation):
+    """A representation that treats each view alone, by a map that also serves new samples."""
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        """Return what `map` needs to know of one view's observed rows."""
+        return None
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        """Transform rows of one view."""
+        raise NotImplementedError(f"{type(self).__name__} must define map")
+
+    def fit(self, views: Views, context: Context) -> Views:
+        """Learn each view's map and apply it."""
+        self.learned_ = [self.learn(view.values, context) for view in views]
+        return self.apply(views)
+
+    def apply(self, views: Views) -> Views:
+        """Map new samples."""
+        return views.with_views(map(self._map_view, views, self.learned_))
+
+    def _map_view(self, view: View, learned: Any) -> View:
+        return view.with_values(self.map(view.values, learned))
+
+
+class Completion(Stage):
+    """Incomplete per-view values to complete ones: ``fit(views, context) -> Views``."""
+
+    role = Role.COMPLETION
+
+
+class Fusion(Stage):
+    """Per-view values to one consensus: ``fit(views, context) -> Consensus``."""
+
+    role = Role.FUSION
+    gives: ClassVar[Kind | None] = Kind.EMBEDDING
+
+
+class Assignment(Stage):
+    """A consensus to labels: ``fit(consensus, context) -> Consensus`` with memberships."""
+
+    role = Role.ASSIGNMENT
+    takes: ClassVar[tuple[Kind, ...]] = (Kind.EMBEDDING,)
+    gives: ClassVar[Kind | None] = Kind.LABELS

@@ -1,0 +1,1 @@
+"""Scores, simulated missing views, evidence without labels, and benchmarks."""

@@ -1,0 +1,1 @@
+"""The stages and methods that ship with imvc. Each folder is a plugin like any other."""

@@ -1,0 +1,25 @@
+"""Stages that every family uses: scaling, filling, concatenation and assignment."""
+
+from imvc.core.hooks import hookimpl
+from imvc.core.specs import StageSpec
+
+_STAGES = [
+    ("unit-rows", "scaling:UnitRows", "Scale each row to length 1."),
+    ("standardize", "scaling:Standardize", "Centre each column and divide it by its deviation."),
+    ("min-max", "scaling:MinMax", "Map each column to [0, 1]."),
+    ("tfidf", "scaling:Tfidf", "Weight counts by inverse document frequency; unit rows."),
+    ("normalize", "scaling:Normalize", "Scale raw views of any sort to rows of length about 1."),
+    ("pca", "reduction:Pca", "Keep each view's leading principal components."),
+    ("zero-fill", "filling:ZeroFill", "Fill missing rows with zeros."),
+    ("mean-fill", "filling:MeanFill", "Fill missing rows with the view's mean."),
+    ("concatenate", "concatenation:Concatenate", "Put the views side by side."),
+    ("kmeans", "assignment:KMeans", "k-means on the embedding, with restarts."),
+    ("spectral", "assignment:Spectral", "Spectral clustering of the consensus graph."),
+    ("argmax", "assignment:Argmax", "Give each sample its largest membership."),
+]
+
+
+@hookimpl
+def imvc_stages() -> list[StageSpec]:
+    """Register the shared stages."""
+    return [StageSpec(name, f"{__name__}.{target}", text) for name, target, text in _STAGES]

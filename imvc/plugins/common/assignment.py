@@ -1,0 +1,78 @@
+"""Turn a consensus into labels."""
+
+import numpy as np
+
+from imvc.core.context import Context
+from imvc.core.data import Consensus
+from imvc.core.kinds import Kind
+from imvc.core.parameters import Count
+from imvc.core.stages import Assignment
+from imvc.numerics.graphs import spectral_embedding
+from imvc.numerics.kmeans import kmeans
+from imvc.numerics.linalg import TINY, row_squares, softmax, stochastic_rows, unit_rows
+from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.types import Matrix
+
+
+class KMeans(Assignment):
+    """k-means on the embedding. Memberships are those of equal spherical Gaussians.
+
+    Parameters
+    ----------
+    n_init : int
+        Restarts; the one with the lowest inertia is kept.
+    unit_rows : bool
+        Scale the rows to length 1 first.
+    """
+
+    n_init: Count = 10
+    unit_rows: bool = False
+
+    def fit(self, consensus: Consensus, context: Context) -> Consensus:
+        points = self._points(consensus)
+        found = kmeans(points, context.n_clusters, context.rng, n_init=self.n_init)
+        self.centres_ = found.centres
+        # Only the directions that separate the centres bear on a membership.
+        variance = found.inertia / (points.shape[0] * min(points.shape[1], context.n_clusters))
+        self.variance_ = max(variance, 1e-12 * float(row_squares(points).mean()), TINY)
+        return self.apply(consensus)
+
+    def apply(self, consensus: Consensus) -> Consensus:
+        distances = squared_distances(self._points(consensus), self.centres_)
+        return consensus.replace(memberships=softmax(distances / (-2 * self.variance_)))
+
+    def _points(self, consensus: Consensus) -> Matrix:
+        return unit_rows(consensus.embedding) if self.unit_rows else consensus.embedding
+
+
+class Spectral(Assignment):
+    """k-means on the unit rows of the consensus graph's leading eigenvectors.
+
+    Ng, Jordan and Weiss, "On Spectral Clustering: Analysis and an Algorithm", NIPS 2001.
+
+    Parameters
+    ----------
+    n_init : int
+        Restarts of k-means.
+    """
+
+    takes = (Kind.AFFINITY,)
+
+    n_init: Count = 10
+
+    def fit(self, consensus: Consensus, context: Context) -> Consensus:
+        embedding = unit_rows(spectral_embedding(consensus.affinity, context.n_clusters))
+        return KMeans(n_init=self.n_init).fit(consensus.replace(embedding=embedding), context)
+
+
+class Argmax(Assignment):
+    """Give each sample its largest membership."""
+
+    takes = (Kind.MEMBERSHIPS,)
+
+    def fit(self, consensus: Consensus, context: Context) -> Consensus:
+        return self.apply(consensus)
+
+    def apply(self, consensus: Consensus) -> Consensus:
+        memberships = stochastic_rows(np.maximum(consensus.memberships, TINY))
+        return consensus.replace(memberships=memberships)

@@ -1,0 +1,30 @@
+"""Reduce each view to fewer columns."""
+
+from typing import Any
+
+from imvc.core.context import Context
+from imvc.core.parameters import Count
+from imvc.core.stages import PerView
+from imvc.numerics.eigen import principal_axes
+from imvc.numerics.types import Matrix
+
+
+class Pca(PerView):
+    """Keep each view's leading principal components. Sparse views are centred implicitly.
+
+    Parameters
+    ----------
+    n_components : int
+        The most to keep.
+    """
+
+    n_components: Count = 50
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        means = values.sum(axis=0) / values.shape[0]
+        _, axes = principal_axes(values, self.n_components, centre=means)
+        return axes, means @ axes
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        axes, offsets = learned
+        return values @ axes - offsets
