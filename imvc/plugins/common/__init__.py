@@ -12,6 +12,8 @@ _STAGES = [
     ("pca", "reduction:Pca", "Keep each view's leading principal components."),
     ("zero-fill", "filling:ZeroFill", "Fill missing rows with zeros."),
     ("mean-fill", "filling:MeanFill", "Fill missing rows with the view's mean."),
+    ("neighbor-fill", "imputation:NeighborFill", "Fill missing rows from the nearest samples."),
+    ("gaussian-fill", "imputation:GaussianFill", "Fill missing rows from one joint Gaussian."),
     ("concatenate", "concatenation:Concatenate", "Put the views side by side."),
     ("kmeans", "assignment:KMeans", "k-means on the embedding, with restarts."),
     ("spectral", "assignment:Spectral", "Spectral clustering of the consensus graph."),
