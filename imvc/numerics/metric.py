@@ -1,0 +1,63 @@
+"""Squared distances between one view's samples, from features, distances or a kernel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from imvc.numerics.linalg import dense
+from imvc.numerics.neighbors import nearest_neighbors, smallest, squared_distances
+from imvc.numerics.types import Array, Matrix
+
+_BLOCK_CELLS = 2**20
+_SAMPLED_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Metric:
+    """The geometry of `values`, whose `form` is "features", "distances" or "kernels".
+
+    A kernel gives the distances of its feature space. In a sparse distance matrix, a pair that is
+    not stored is farther apart than any that is.
+    """
+
+    values: Matrix
+    form: str = "features"
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    def rows(self, rows: Array) -> Array:
+        """Return the squared distances from the samples `rows` to all samples."""
+        if self.form == "features":
+            centre = None if sparse.issparse(self.values) else self.values.mean(axis=0)
+            points = self.values if centre is None else self.values - centre
+            return squared_distances(points[rows], points)
+        block = dense(self.values[rows])
+        if self.form == "kernels":
+            diagonal = self.values.diagonal()
+            return np.maximum(diagonal[rows, None] + diagonal - 2 * block, 0)
+        if sparse.issparse(self.values):
+            block[block == 0] = 2 * self.values.data.max(initial=0)
+            block[np.arange(len(rows)), rows] = 0
+        return block**2
+
+    def neighbors(self, k: int) -> tuple[Array, Array]:
+        """Return each sample's (at most) `k` nearest others, and the squared distances."""
+        if self.form == "features":
+            return nearest_neighbors(self.values, k)
+        k = min(k, len(self) - 1)
+        found, squared = np.empty((len(self), k), dtype=np.intp), np.empty((len(self), k))
+        for rows in self._blocks(len(self)) if k else ():
+            block = self.rows(rows)
+            block[np.arange(len(rows)), rows] = np.inf
+            found[rows], squared[rows] = smallest(block, k)
+        return found, squared
+
+    def mean_distance(self) -> float:
+        """Return the mean distance over all pairs; on large views, from evenly spaced rows."""
+        rows = np.arange(0, len(self), max(1, len(self) // _SAMPLED_ROWS))
+        return float(np.sqrt(self.rows(rows)).mean())
+
+    def _blocks(self, width: int) -> list[Array]:
+        return np.array_split(np.arange(len(self)), 1 + len(self) * width // _BLOCK_CELLS)
