@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from imvc.core.pipeline import load as load
     from imvc.core.pipeline import make as make
     from imvc.core.registry import list_methods as list_methods
+    from imvc.io.dataset import read as read
 
 _PUBLIC = {
     "core.context": ["Context"],
@@ -26,6 +27,7 @@ _PUBLIC = {
     "core.stages": ["Assignment", "Completion", "Fusion", "PerView", "Representation"],
     "evaluation.scores": ["score"],
     "evaluation.synthetic": ["make_blobs"],
+    "io.dataset": ["read"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
 
