@@ -9,6 +9,7 @@ _STAGES = [
     ("min-max", "scaling:MinMax", "Map each column to [0, 1]."),
     ("tfidf", "scaling:Tfidf", "Weight counts by inverse document frequency; unit rows."),
     ("normalize", "scaling:Normalize", "Scale raw views of any sort to rows of length about 1."),
+    ("non-negative", "signs:SplitSigns", "Split signed columns into two non-negative ones."),
     ("pca", "reduction:Pca", "Keep each view's leading principal components."),
     ("zero-fill", "filling:ZeroFill", "Fill missing rows with zeros."),
     ("mean-fill", "filling:MeanFill", "Fill missing rows with the view's mean."),

@@ -1,0 +1,27 @@
+"""Make views non-negative, for methods that add up non-negative parts."""
+
+from typing import Any
+
+from scipy import sparse
+
+from imvc.core.context import Context
+from imvc.core.stages import PerView
+from imvc.numerics.linalg import side_by_side
+from imvc.numerics.types import Matrix
+
+
+class SplitSigns(PerView):
+    """Split each column of a view that has negative values into its two signs' magnitudes.
+
+    Unlike a shift, this keeps zeros and row lengths, and adds no offset that would dominate a
+    factorisation. A non-negative view keeps its columns; in new samples, its negative values
+    become 0. Put a scaling stage first.
+    """
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        # A view of zeros, such as a stream's first centred row, may yet take either sign.
+        return bool(values.min() < 0 or values.max() == 0)
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        positive = values.maximum(0) if sparse.issparse(values) else values.clip(min=0)
+        return side_by_side([positive, positive - values]) if learned else positive
