@@ -25,6 +25,7 @@ _PUBLIC = {
     "core.registry": ["list_methods"],
     "core.specs": ["MethodSpec", "ReaderSpec", "StageSpec"],
     "core.stages": ["Assignment", "Completion", "Fusion", "PerView", "Representation"],
+    "evaluation.masks": ["simulate_missing"],
     "evaluation.scores": ["score"],
     "evaluation.synthetic": ["make_blobs"],
     "io.dataset": ["read"],
