@@ -1,9 +1,63 @@
-"""How sure a model is of each sample's label."""
+"""How sure a model is of each sample's label.
 
-from imvc.core.data import Views
+Each view is a witness: from where a sample lies among that view's cluster centres, it gives a
+probability for each cluster, and it is believed as far as it proved right on the training
+samples. A witness is plain data, so that it is saved with the model.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from imvc.core.data import View, Views
+from imvc.numerics.centres import held_out_scores
+from imvc.numerics.linalg import TINY, one_hot
 from imvc.numerics.types import Array
 
+Witness = dict[str, Any] | None
 
-def confidence(features: Views, memberships: Array) -> Array:
-    """Return each sample's largest membership."""
-    return memberships.max(axis=1)
+# No view is beyond doubt, so a further view that agrees always adds confidence.
+MAX_TRUST = 0.9
+
+
+def learn_witnesses(features: Views, labels: Array, n_clusters: int) -> list[Witness]:
+    """Return each view's witness; None for a view that cannot tell any clusters apart."""
+    return [_learn(view, labels[view.rows], n_clusters) for view in features]
+
+
+def confidence(witnesses: list[Witness], features: Views, memberships: Array) -> Array:
+    """Return the geometric mean of each label's membership and its probability by the witnesses."""
+    labels = memberships.argmax(axis=1)
+    belief = np.ones(memberships.shape)
+    for witness, view in zip(witnesses, features, strict=True):
+        if witness is not None and view.n_observed:
+            # Clusters run down the rows, because NumPy reduces a short last axis slowly.
+            odds = np.ascontiguousarray(witness["weights"] @ view.values.T)
+            odds += witness["offsets"][:, None]
+            odds -= odds.max(axis=0)
+            np.exp(odds, out=odds)
+            odds *= witness["trust"] / odds.sum(axis=0)
+            odds += (1 - witness["trust"]) / len(odds)
+            odds /= odds.max(axis=0)
+            belief[view.rows] *= odds.T
+    chosen = np.arange(len(labels)), labels
+    return np.sqrt(memberships[chosen] * belief[chosen] / np.maximum(belief.sum(axis=1), TINY))
+
+
+def _learn(view: View, labels: Array, n_clusters: int) -> Witness:
+    found = held_out_scores(view.values, labels, n_clusters)
+    if found is None:
+        return None
+    members = one_hot(labels, n_clusters)
+    scores = found.scores - found.scores.mean(axis=1, keepdims=True)
+    typical = members.T @ scores / np.maximum(members.sum(axis=0), 1)[:, None]
+    # For Gaussian clusters, this ratio turns the scores into log probabilities.
+    lead, noise = typical[labels, labels].mean(), np.mean((scores - typical[labels]) ** 2)
+    if lead <= 0 or found.skill <= 0:
+        return None
+    sharpness = lead / max(noise, 1e-3 * lead**2)
+    return {
+        "weights": sharpness * found.weights,
+        "offsets": sharpness * found.offsets,
+        "trust": MAX_TRUST * found.skill,
+    }

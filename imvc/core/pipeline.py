@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from imvc.core import engine, progress
 from imvc.core.chain import check_chain
-from imvc.core.confidence import confidence
+from imvc.core.confidence import confidence, learn_witnesses
 from imvc.core.data import Consensus, Views
+from imvc.core.display import summary_html, summary_text
 from imvc.core.errors import ParameterError, RecipeError
 from imvc.core.intake import as_views
 from imvc.core.keywords import parameter_routes, with_keywords
@@ -22,6 +23,7 @@ from imvc.core.memory import require_memory
 from imvc.core.model_file import read_model, write_model
 from imvc.core.ordering import canonical_order
 from imvc.core.parameters import Count, NonNegativeInt, check_value
+from imvc.core.pattern_check import check_pattern, warn_of_pattern
 from imvc.core.recipes import build_stage, find_method, to_entries
 from imvc.core.schema import ViewSchema, check_fittable, convert, match_views
 from imvc.core.specs import StageEntry
@@ -58,6 +60,9 @@ class Pipeline(ClusterMixin, BaseEstimator):
     labels_ : int array of shape (n_samples,)
         Cluster 0 is the largest.
     confidence_ : array of shape (n_samples,)
+        From 0 to 1; higher when a sample has more views and they agree on its cluster.
+    pattern_check_ : dict
+        The test of whether the clusters follow the pattern of missing views.
     memberships_ : array of shape (n_samples, n_clusters)
     embedding_ : array of shape (n_samples, n_dimensions)
     mask_ : bool array of shape (n_samples, n_views)
@@ -125,6 +130,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
             )
         (fitted,) = self.fit_each(views, [self.n_clusters], mask=mask)
         self.__dict__.update(vars(fitted))
+        warn_of_pattern(self.pattern_check_)
         return self
 
     def fit_each(self, views: Any, counts: Iterable[int], *, mask: Any = None) -> Iterator[Self]:
@@ -214,6 +220,11 @@ class Pipeline(ClusterMixin, BaseEstimator):
     def _adopt(self, run: engine.Run, data: Views) -> None:
         self.stages_, self.n_leading_, self.history_ = run.stages, run.n_leading, run.history
         self.neighbors_ = engine.remember(run)
+        count = len(self.cluster_order_)
+        # A small chunk of a stream leaves the earlier witnesses standing.
+        if data.n_samples >= min(self.n_samples_seen_, 20 * count):
+            labels = run.value.memberships[:, self.cluster_order_].argmax(axis=1)
+            self.witnesses_ = learn_witnesses(run.features, labels, count)
         self.sample_ids_, self.mask_, self.view_names_ = data.sample_ids, data.mask, data.names
         weights = run.value.view_weights
         self.view_weights_ = None if weights is None else np.asarray(weights) / np.sum(weights)
@@ -221,7 +232,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
     def _results(self, features: Views, consensus: Consensus) -> tuple[Array, Array, Array]:
         memberships = consensus.memberships[:, self.cluster_order_]
         embedding = memberships if consensus.embedding is None else consensus.embedding
-        return memberships, embedding, confidence(features, memberships)
+        return memberships, embedding, confidence(self.witnesses_, features, memberships)
 
     def _place(self, data: Views) -> list[Array]:
         results: list[Array] = []
@@ -239,6 +250,16 @@ class Pipeline(ClusterMixin, BaseEstimator):
     def _publish(self, memberships: Array, embedding: Array, confidences: Array) -> None:
         self.memberships_, self.embedding_, self.confidence_ = memberships, embedding, confidences
         self.labels_ = memberships.argmax(axis=1)
+        self.pattern_check_ = check_pattern(self.labels_, self.mask_, self.view_names_)
+
+    @available_if(lambda self: hasattr(self, "labels_"))
+    def _repr_html_(self) -> str:
+        return summary_html(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "labels_"):
+            return {"text/plain": repr(self)}
+        return {"text/plain": summary_text(self), "text/html": summary_html(self)}
 
 
 def _seed(random_state: Any) -> int:

@@ -1,0 +1,85 @@
+"""Test whether clusters follow the pattern of missing views."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc, xlogy
+
+from imvc.core.errors import ImvcWarning
+from imvc.numerics.types import Array
+
+# Both must be passed: many samples make a trivial link significant, and few make one look large.
+LEVEL = 0.001
+MIN_EFFECT = 0.2
+
+
+def check_pattern(labels: Array, mask: Array, names: list[str]) -> dict[str, Any]:
+    """Test each incomplete view's presence against the clusters, and return the worst view's test.
+
+    Returns
+    -------
+    dict
+        ``view`` (None if there is nothing to test), ``cramers_v`` (less its expected value under
+        independence), the G-test's ``statistic``, ``dof`` and ``p_value`` (times the number of
+        views tested), and whether the clusters ``follows`` the pattern.
+    """
+    n, sizes = len(labels), np.bincount(labels)
+    counted = [np.bincount(labels[column], minlength=len(sizes)) for column in mask.T]
+    having, sizes = np.array(counted)[:, sizes > 0], sizes[sizes > 0]
+    tested = np.flatnonzero((having != sizes).any(axis=1) & having.any(axis=1))
+    dof = len(sizes) - 1
+    if not (dof and len(tested)):
+        return _result(None, 0, 0, 0, 1)
+    seen = np.stack([having[tested], sizes - having[tested]], axis=1)
+    expected = seen.sum(axis=2, keepdims=True) * (sizes / n)
+    statistics = np.maximum(2 * xlogy(seen, seen / expected).sum(axis=(1, 2)), 0)
+    pearson = ((seen - expected) ** 2 / expected).sum(axis=(1, 2))
+    effects = np.sqrt(np.maximum(pearson - dof, 0) / max(n - dof, 1))
+    p_values = np.minimum(chdtrc(dof, statistics) * len(tested), 1)
+    worst = np.argmax(effects + (p_values < LEVEL))
+    return _result(names[tested[worst]], effects[worst], statistics[worst], dof, p_values[worst])
+
+
+def describe_statistic(check: dict[str, Any]) -> str:
+    """Write out the figures of a `check_pattern` result."""
+    p_value = "p < 1e-16" if check["p_value"] < 1e-16 else f"p = {check['p_value']:.2g}"
+    return (
+        f"Cramér's V = {check['cramers_v']:.2f}, G = {check['statistic']:,.1f} "
+        f"on {check['dof']} df, {p_value}"
+    )
+
+
+def describe_pattern(check: dict[str, Any]) -> str:
+    """Say what a `check_pattern` result means."""
+    if check["view"] is None:
+        return "The clusters cannot follow a pattern of missing views here."
+    if not check["follows"]:
+        return (
+            "The clusters do not follow the pattern of missing views (the closest link is with "
+            f"{check['view']!r}: {describe_statistic(check)})."
+        )
+    return (
+        "The clusters follow the pattern of missing views: they differ in how many samples have "
+        f"{check['view']!r} ({describe_statistic(check)}). They may reflect which views were "
+        "measured. See whether they persist without that view, or among the samples that have it."
+    )
+
+
+def warn_of_pattern(check: dict[str, Any]) -> None:
+    """Warn, at the caller's caller, if the clusters follow the pattern."""
+    if check["follows"]:
+        warnings.warn(describe_pattern(check), ImvcWarning, stacklevel=3)
+
+
+def _result(
+    view: str | None, effect: float, statistic: float, dof: int, p_value: float
+) -> dict[str, Any]:
+    return {
+        "view": view,
+        "cramers_v": float(effect),
+        "statistic": float(statistic),
+        "dof": dof,
+        "p_value": float(p_value),
+        "follows": bool(p_value < LEVEL and effect >= MIN_EFFECT),
+    }
