@@ -1,0 +1,85 @@
+"""Gaussian kernels: exact ones, and landmark approximations whose cost is linear in the samples."""
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+from imvc.numerics.eigen import principal_axes
+from imvc.numerics.kernels import FactoredKernel
+from imvc.numerics.linalg import dense, one_hot, row_squares
+from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.types import Array, Matrix
+
+_MEDIAN_ROWS = 200
+
+
+def pairwise_squares(points: Matrix) -> Array:
+    """Return all squared distances between rows, with exact zeros between equal rows."""
+    if not sparse.issparse(points):
+        points = points - points.mean(axis=0)
+    squared = squared_distances(points, points)
+    lengths = row_squares(points)
+    squared[squared <= 1e-12 * lengths] = 0
+    return squared
+
+
+def median_square(squared: Array) -> float:
+    """Return the median of the positive squared distances, from evenly spaced rows if many."""
+    some = squared[:: max(1, len(squared) // _MEDIAN_ROWS)]
+    positive = some[some > 0]
+    return float(np.median(positive)) if positive.size else 1.0
+
+
+def exact_gaussian(squared: Array, bandwidth: float) -> Array:
+    """Turn squared distances into a kernel of width `bandwidth` times the median distance."""
+    exponents = squared * (-0.5 / (bandwidth**2 * median_square(squared)))
+    return np.exp(exponents, out=exponents)
+
+
+def landmark_gaussian(
+    points: Matrix, bandwidth: float, rank: int, rng: np.random.Generator
+) -> FactoredKernel:
+    """Approximate the Gaussian kernel of `points` by the Nyström method on `rank` landmarks.
+
+    Landmarks are the centres after one step of k-means. They cannot span a wide view, so that is
+    first cut to its leading principal components, and what each sample loses there counts as
+    orthogonal to every other sample.
+    """
+    n, d = points.shape
+    some = rng.choice(n, min(n, _MEDIAN_ROWS), replace=False)
+    rate = 0.5 / (bandwidth**2 * median_square(pairwise_squares(points[some])))
+    means = np.asarray(points.sum(axis=0)) / n
+    if d > 2 * rank:
+        points, lost = _leading_components(points, means, max(1, rank // 2))
+    else:
+        points, lost = dense(points) - means, np.zeros(n)
+    landmarks = _landmarks(points, rank, rng)
+    among = np.exp(-rate * squared_distances(landmarks, landmarks))
+    root = np.linalg.cholesky(among + 1e-8 * np.eye(len(among)))
+    whitening = scipy.linalg.solve_triangular(root, np.eye(len(root)), lower=True).T
+    exponents = points @ (2 * rate * landmarks.T)
+    exponents -= rate * row_squares(landmarks)
+    exponents -= rate * (row_squares(points) + lost)[:, None]
+    return FactoredKernel(np.exp(exponents, out=exponents) @ whitening)
+
+
+def _leading_components(points: Matrix, means: Array, k: int) -> tuple[Array, Array]:
+    """Return the principal scores, and the squared length of what they leave of each row."""
+    if sparse.issparse(points):
+        lengths = row_squares(points) - 2 * (points @ means) + means @ means
+    else:
+        points, means = points - means, np.zeros_like(means)
+        lengths = row_squares(points)
+    unit = np.sqrt(max(lengths.mean(), 0)) or 1.0
+    compact, centre = (points / unit).astype(np.float32), (means / unit).astype(np.float32)
+    _, axes = principal_axes(compact, k, centre=centre, n_power=1)
+    scores = (compact @ axes - centre @ axes).astype(np.float64) * unit
+    return scores, np.maximum(lengths - row_squares(scores), 0)
+
+
+def _landmarks(points: Array, count: int, rng: np.random.Generator) -> Array:
+    pool = points[rng.choice(len(points), min(len(points), 8 * count), replace=False)]
+    seeds = pool[:count]
+    members = one_hot((pool @ seeds.T - row_squares(seeds) / 2).argmax(axis=1), len(seeds))
+    sizes = members.sum(axis=0)
+    return (members.T @ pool)[sizes > 0] / sizes[sizes > 0, None]

@@ -1,0 +1,148 @@
+"""Kernel matrices, held explicitly or by a factor.
+
+The values of a kernel view are a NumPy array, a CSR array (if precomputed so) or a
+`FactoredKernel`. All three have ``shape``, ``@``, ``diagonal()`` and ``sum(axis)``. For the rest,
+`dense` gives the n x n array, and `kernel_factor` gives rows whose inner products are the kernel.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from scipy.linalg import lapack
+
+from imvc.numerics.eigen import dense_top_eigen, top_eigen
+from imvc.numerics.linalg import (
+    dense,
+    fix_signs,
+    reciprocal,
+    row_squares,
+    scale_columns,
+    scale_rows,
+)
+from imvc.numerics.types import Array, Matrix
+
+_EXACT_FACTOR_UP_TO = 2_000
+_TRUNCATED_RANK = 400
+_NEGLIGIBLE = 1e-10
+
+
+class FactoredKernel(NDArrayOperatorsMixin):
+    """The kernel ``factor @ factor.T``, in memory and time that are linear in the samples.
+
+    It also serves as an array: NumPy's functions and operators work on it, by forming the n x n
+    matrix.
+    """
+
+    ndim = 2
+    dtype = np.dtype(np.float64)
+
+    def __init__(self, factor: Array) -> None:
+        self.factor = factor
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(n, n)."""
+        return len(self), len(self)
+
+    @property
+    def T(self) -> "FactoredKernel":  # noqa: N802
+        """The kernel itself, which is symmetric."""
+        return self
+
+    def diagonal(self) -> Array:
+        """Return each sample's similarity to itself."""
+        return row_squares(self.factor)
+
+    def sum(self, axis: int | None = None, **_: Any) -> Array:
+        """Return the row sums or, without an axis, the total."""
+        sums = self.factor @ self.factor.sum(axis=0)
+        return sums.sum() if axis is None else sums
+
+    def __len__(self) -> int:
+        return len(self.factor)
+
+    def __matmul__(self, block: Any) -> Array:
+        return self.factor @ (self.factor.T @ block)
+
+    def __getitem__(self, key: Any) -> Array:
+        return dense(self)[key] if isinstance(key, tuple) else self.factor[key] @ self.factor.T
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.factor @ self.factor.T, dtype=dtype)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(name)
+        return getattr(dense(self), name)
+
+
+def kernel_factor(kernel: Matrix) -> Array:
+    """Return an (n, rank) array F with ``F @ F.T == kernel``.
+
+    A matrix that is not positive semidefinite loses its negative eigenvalues. An explicit matrix
+    of over 2,000 samples keeps its 400 leading eigenpairs.
+    """
+    if isinstance(kernel, FactoredKernel):
+        return kernel.factor
+    n = kernel.shape[0]
+    if n > _EXACT_FACTOR_UP_TO:
+        values, vectors = top_eigen(kernel, _TRUNCATED_RANK, tol=1e-3)
+    else:
+        kernel = dense(kernel)
+        triangle, pivots, rank, _ = lapack.dpstrf(kernel, lower=True)
+        factor = np.tril(triangle[:, :rank])[np.argsort(pivots)]
+        probe = np.cos(np.arange(n))
+        image = kernel @ probe
+        if rank and np.abs(factor @ (probe @ factor) - image).max() <= 1e-8 * np.abs(image).max():
+            return factor
+        values, vectors = dense_top_eigen(kernel, n)
+    kept = max(1, np.count_nonzero(values > _NEGLIGIBLE * abs(values[0])))
+    return vectors[:, :kept] * np.sqrt(np.maximum(values[:kept], 0))
+
+
+def center_kernel(kernel: Matrix) -> Matrix:
+    """Move the origin of the kernel's feature space to the samples' mean."""
+    if isinstance(kernel, FactoredKernel):
+        centred = FactoredKernel(kernel.factor - kernel.factor.mean(axis=0))
+    else:
+        means = kernel.sum(axis=0) / kernel.shape[0]
+        centred = dense(kernel) - means
+        centred -= (means - means.mean())[:, None]
+    # What is left of a constant kernel is rounding, which later scaling would turn into signal.
+    if centred.diagonal().max() <= 1e-12 * np.abs(kernel.diagonal()).max():
+        return FactoredKernel(np.zeros((kernel.shape[0], 1)))
+    return centred
+
+
+def scale_kernel(kernel: Matrix, factors: Array) -> Matrix:
+    """Multiply entry (i, j) by ``factors[i] * factors[j]``."""
+    if isinstance(kernel, FactoredKernel):
+        return FactoredKernel(kernel.factor * factors[:, None])
+    return scale_columns(scale_rows(kernel, factors), factors)
+
+
+def unit_diagonal(kernel: Matrix) -> Matrix:
+    """Scale every sample to length 1 in feature space; one at the origin stays there."""
+    squares = kernel.diagonal()
+    squares = np.where(squares > _NEGLIGIBLE * squares.max(), squares, 0)
+    return scale_kernel(kernel, reciprocal(np.sqrt(np.abs(squares))))
+
+
+def normalized_kernel(kernel: Matrix) -> Matrix:
+    """Divide each entry by the root of both samples' row sums, as spectral clustering does."""
+    return scale_kernel(kernel, reciprocal(np.sqrt(np.maximum(kernel.sum(axis=1), 0))))
+
+
+def kernel_eigen(kernel: Matrix, k: int) -> tuple[Array, Array]:
+    """Return `k` leading eigenvalues and (n, k) eigenvectors; zeros beyond the positive ones."""
+    n = kernel.shape[0]
+    if isinstance(kernel, FactoredKernel) and kernel.factor.shape[1] < n:
+        values, right = dense_top_eigen(kernel.factor.T @ kernel.factor, k)
+        vectors = kernel.factor @ (right * reciprocal(np.sqrt(np.maximum(values, 0))))
+    else:
+        values, vectors = top_eigen(kernel, k)
+    kept = np.count_nonzero(values > _NEGLIGIBLE * abs(values[0]))
+    leading, basis = np.zeros(k), np.zeros((n, k))
+    leading[:kept], basis[:, :kept] = values[:kept], vectors[:, :kept]
+    return leading, fix_signs(basis)
