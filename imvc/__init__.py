@@ -20,6 +20,7 @@ _PUBLIC = {
     "core.hooks": ["hookimpl"],
     "core.intake": ["Table", "as_views"],
     "core.kinds": ["Kind"],
+    "core.parameters": ["Range"],
     "core.pipeline": ["Pipeline", "load", "make"],
     "core.recipes": ["stage"],
     "core.registry": ["list_methods"],
