@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from imvc import __version__
+from imvc.commands import catalog, cluster, demo, evaluate, plugins, predict
 from imvc.core.errors import ImvcError
 from imvc.report import terminal
 
@@ -68,6 +69,13 @@ def _overview(
 
 
 # Commands, in the order in which the help lists them.
+app.command()(demo.demo)
+app.command()(cluster.cluster)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command()(catalog.methods)
+app.command()(catalog.stages)
+app.add_typer(plugins.app, name="plugins")
 
 
 def main() -> None:

@@ -285,7 +285,7 @@ def _own_global_state() -> Iterator[None]:
     """Give a check fresh global generators, so that reseeding shows, and restore the caller's."""
     numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
     with ExitStack() as stack, warnings.catch_warnings(), np.errstate():
-        stack.callback(np.random.set_state, numpy_state)  # noqa: NPY002
+        stack.callback(np.random.set_state, numpy_state)
         stack.callback(random.setstate, python_state)
         np.random.seed()  # noqa: NPY002
         random.seed()

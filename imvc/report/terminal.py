@@ -67,8 +67,8 @@ def print_table(
     columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
 ) -> None:
     """Print a table. Columns of numbers align right, floats have three decimals, None is blank."""
-    listed = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    listed, out = list(rows), console()
+    table = Table(box=box.SIMPLE_HEAD if out.is_terminal else None, show_edge=False, pad_edge=False)
     for position, name in enumerate(columns):
         is_numeric = all(isinstance(row[position], Real | None) for row in listed)
         table.add_column(_cell(name), justify="right" if is_numeric else "left", overflow="fold")
@@ -76,7 +76,9 @@ def print_table(
         table.add_row(*map(_cell, row))
     if title:
         say(title, "bold")
-    console().print(table)
+    with out.capture() as drawn:
+        out.print(table)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)
 
 
 def _cell(value: object) -> Text:

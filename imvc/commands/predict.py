@@ -1,0 +1,86 @@
+"""``imvc predict``."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from imvc.commands import options
+from imvc.commands.cluster import RESULT_FILES, command_line, print_clusters
+from imvc.commands.inputs import Inputs, with_inputs
+from imvc.report import terminal
+
+if TYPE_CHECKING:
+    from imvc.core.pipeline import Pipeline
+
+
+@with_inputs
+def predict(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A model.imvc, or the folder that holds it.")
+    ],
+    inputs: Inputs,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DIR|FILE.csv",
+            help="A folder for labels, embedding and run.json, or a file for the labels alone. "
+            "Without it, the labels are printed.",
+        ),
+    ] = None,
+    force: options.Force = False,
+) -> None:
+    """Place new samples in a fitted model's clusters, from any of its views."""
+    from imvc.io.results import ResultFile, ResultFolder
+
+    source = model / "model.imvc" if model.is_dir() else model
+    read = [source, *inputs.files]
+    target: ResultFile | ResultFolder | None = None
+    if output is not None and output.suffix.lower() == ".csv":
+        target = ResultFile(output, force=force, inputs=read)
+    elif output is not None:
+        # All of a clustering's files count, so that these labels never sit beside its report.
+        target = ResultFolder(output, RESULT_FILES, force=force, inputs=read)
+
+    from imvc.core.pipeline import load
+    from imvc.io.clustering import write_embedding, write_labels, write_run
+
+    with terminal.show_progress("Predicting"):
+        fitted = load(source)
+        dataset = inputs.read(like=fitted)
+        placed = fitted.assign(dataset.views)
+    if target is None:
+        _print_labels(placed)
+        return
+    with terminal.show_progress("Writing"), target.writing() as staging:
+        if isinstance(target, ResultFile):
+            write_labels(staging, placed)
+        else:
+            write_labels(staging / "labels.csv", placed)
+            write_embedding(staging / "embedding.csv", placed, fitted)
+            write_run(
+                staging / "run.json",
+                placed,
+                command=command_line(),
+                model=str(source),
+                inputs=dataset.inputs,
+                notes=dataset.views.notes,
+            )
+    print_clusters(placed)
+    terminal.say(f"\nWrote {output}")
+
+
+def _print_labels(placed: "Pipeline") -> None:
+    from imvc.io.clustering import write_labels
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_labels(Path(folder) / "labels.csv", placed)
+        table = (Path(folder) / "labels.csv").read_bytes()
+    if sys.stdout.isatty():
+        terminal.say(table.decode().rstrip("\n"))
+    else:
+        typer.echo(table, nl=False)
