@@ -1,11 +1,31 @@
-"""The default method."""
+"""The default method and its stages."""
 
 from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec
+from imvc.core.specs import MethodSpec, StageSpec
+
+_STAGES = [
+    ("adaptive-scores", "scores:AdaptiveScores", "Scale and reduce each view as its values suit."),
+    ("diffused-subspace", "subspace:DiffusedSubspace", "A shared subspace, smoothed over graphs."),
+    ("refine", "refinement:Refine", "Improve any labels with a mixture model and neighbours."),
+]
+
+
+@hookimpl
+def imvc_stages() -> list[StageSpec]:
+    """Register the stages of `auto`."""
+    return [StageSpec(name, f"{__name__}.{target}", text) for name, target, text in _STAGES]
 
 
 @hookimpl
 def imvc_methods() -> list[MethodSpec]:
     """Register `auto`."""
-    stages = ["normalize", "pca", "mean-fill", "concatenate", "kmeans"]
-    return [MethodSpec("auto", stages, family="default", cost="n", landmarks=10_000)]
+    return [
+        MethodSpec(
+            "auto",
+            ["adaptive-scores", "diffused-subspace", "kmeans", "refine"],
+            family="default",
+            summary="The default: adapts to the data, with nothing to tune.",
+            cost="n",
+            landmarks=10_000,
+        )
+    ]
