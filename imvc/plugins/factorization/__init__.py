@@ -1,1 +1,126 @@
-"""The factorization family."""
+"""Matrix factorisation: explain every view by one set of coefficients for each sample."""
+
+from collections.abc import Sequence
+
+from imvc.core.hooks import hookimpl
+from imvc.core.specs import MethodSpec, StageEntry, StageSpec
+
+_SCALED = ["normalize"]
+_NON_NEGATIVE = [*_SCALED, "non-negative"]
+_BY_DIRECTION = {"kmeans": {"unit_rows": True}}
+_NEIGHBOR_COST = "n^2 to find neighbours, in linear memory"
+
+
+def _graph(n_neighbors: int) -> StageEntry:
+    return {"knn-graph": {"n_neighbors": n_neighbors, "weights": "binary"}}
+
+
+def _method(
+    name: str,
+    solver: str,
+    stages: Sequence[StageEntry],
+    summary: str,
+    paper: str,
+    cost: str = "n",
+) -> tuple[StageSpec, MethodSpec]:
+    target = f"{__name__}.{name.replace('-', '_')}:{solver}"
+    method = MethodSpec(name, stages, "factorization", summary, paper, cost=cost)
+    return StageSpec(name, target, summary), method
+
+
+_METHODS = [
+    _method(
+        "pmvc",
+        "Pmvc",
+        [*_NON_NEGATIVE, "pmvc", _BY_DIRECTION],
+        "Sparse NMF of the observed rows, with one shared factor.",
+        "Li, Jiang and Zhou, AAAI 2014",
+    ),
+    _method(
+        "img",
+        "Img",
+        [*_SCALED, "img", "spectral"],
+        "A shared factor, and a graph learned on it.",
+        "Zhao, Liu and Fu, IJCAI 2016",
+        _NEIGHBOR_COST,
+    ),
+    _method(
+        "pmsc",
+        "Pmsc",
+        [*_SCALED, "pmsc", "spectral"],
+        "A shared factor whose rows express one another.",
+        "After Xu, Guo, Zheng, Wang and Luo, ACM Multimedia 2018",
+        _NEIGHBOR_COST,
+    ),
+    _method(
+        "daimc",
+        "Daimc",
+        [*_SCALED, "daimc", _BY_DIRECTION],
+        "Semi-NMF with one shared factor and aligned bases.",
+        "Hu and Chen, IJCAI 2018",
+    ),
+    _method(
+        "opimc",
+        "Opimc",
+        [*_SCALED, "opimc", "argmax"],
+        "k-means on the observed rows, in one pass; can stream.",
+        "Hu and Chen, AAAI 2019",
+    ),
+    _method(
+        "multinmf",
+        "MultiNmf",
+        [*_NON_NEGATIVE, "multinmf", _BY_DIRECTION],
+        "NMF of each mean-filled view, pulled to a consensus.",
+        "Liu, Wang, Gao and Han, SDM 2013",
+    ),
+    _method(
+        "mic",
+        "Mic",
+        [*_NON_NEGATIVE, "mic", _BY_DIRECTION],
+        "NMF of each view with down-weighted filled rows, pulled to a consensus.",
+        "Shao, He and Yu, ECML PKDD 2015",
+    ),
+    _method(
+        "omvc",
+        "Omvc",
+        [*_NON_NEGATIVE, "omvc", _BY_DIRECTION],
+        "Weighted NMF with a consensus, chunk by chunk; can stream.",
+        "Shao, He, Lu and Yu, IEEE BigData 2016",
+    ),
+    _method(
+        "gpmvc",
+        "Gpmvc",
+        [*_NON_NEGATIVE, _graph(5), "gpmvc", _BY_DIRECTION],
+        "Graph-regularised NMF of each view, pulled to a consensus.",
+        "Rai, Negi, Chaudhury and Deshmukh, ICPR 2016",
+        _NEIGHBOR_COST,
+    ),
+    _method(
+        "imc-grmf",
+        "ImcGrmf",
+        [*_SCALED, _graph(10), "imc-grmf", _BY_DIRECTION],
+        "Orthogonal factors that rebuild each sample's neighbours, pulled to a consensus.",
+        "Wen, Zhang, Xu and Zhong, ECCV Workshops 2018",
+        _NEIGHBOR_COST,
+    ),
+    _method(
+        "pimvc",
+        "Pimvc",
+        [*_SCALED, "pimvc", _BY_DIRECTION],
+        "Linear projections onto one graph-smoothed embedding.",
+        "Deng, Wen, Liu, Yan, Xu and Xu, IEEE TNNLS 2023",
+        _NEIGHBOR_COST,
+    ),
+]
+
+
+@hookimpl
+def imvc_stages() -> list[StageSpec]:
+    """Register each method's solver."""
+    return [stage for stage, _ in _METHODS]
+
+
+@hookimpl
+def imvc_methods() -> list[MethodSpec]:
+    """Register the methods."""
+    return [method for _, method in _METHODS]

@@ -1,0 +1,79 @@
+"""OPIMC."""
+
+import numpy as np
+
+from imvc.core.context import Context
+from imvc.core.data import Consensus, Views
+from imvc.core.kinds import Kind
+from imvc.core.parameters import Count, NonNegative
+from imvc.numerics.linalg import TINY, one_hot, reciprocal, softmax
+from imvc.numerics.types import Array
+from imvc.plugins.factorization.shared import FactorProblem, SharedFactor, SharedState
+from imvc.plugins.factorization.start import starting_indicator
+from imvc.plugins.factorization.streaming import Streaming
+from imvc.plugins.factorization.targets import Target
+
+
+class Opimc(SharedFactor, Streaming):
+    """k-means on the observed rows, with shrunken centroids, learned chunk by chunk.
+
+    Hu and Chen, "One-Pass Incomplete Multi-view Clustering", AAAI 2019. With one-hot rows in P,
+    minimise
+
+        sum_v |X_v - P[rows_v] U_v|^2 + ridge |U_v|^2.
+
+    Departures: the first chunk starts from k-means on its principal scores, not at random. All
+    samples are labelled by the final centroids, not those of their chunk's time. Memberships are
+    a softmax of the distances to the centroids.
+
+    Parameters
+    ----------
+    ridge : float
+        The paper's alpha: a centroid is its cluster's sum over its size plus this.
+    chunk_size : int
+        Samples per chunk; the chunks are made equal, so they may hold up to twice as many.
+    n_passes : int
+        Passes of `fit` over the chunks. `partial_fit` makes one.
+    max_iter : int
+        The most rounds on a chunk.
+    tol : float
+        The relative change of the objective at which to leave a chunk.
+    """
+
+    gives = Kind.MEMBERSHIPS
+
+    ridge: NonNegative = 1.0
+    n_passes: Count = 1
+    max_iter: Count = 30
+
+    fit = Streaming.fit
+
+    def begin(self, chunk: Views, context: Context) -> SharedState:
+        if not self.bases_:
+            return SharedState.of(chunk, starting_indicator(chunk, context.n_clusters, context.rng))
+        state = SharedState.of(chunk, np.zeros((chunk.n_samples, context.n_clusters)))
+        for view, moments in enumerate(self.moments_):
+            if moments is not None:
+                state.bases[view] = self.bases_[view]
+        problem = FactorProblem(state.targets, state.bases, chunk.n_samples)
+        state.factor = self.solve_factor(state, problem)
+        return state
+
+    def solve_basis(self, state: SharedState, view: int, gram: Array, cross: Array) -> Array:
+        return cross * reciprocal(gram.diagonal() + self.ridge)[:, None]
+
+    def solve_factor(self, state: SharedState, problem: FactorProblem) -> Array:
+        return one_hot(_distances(problem).argmin(axis=1), state.factor.shape[1])
+
+    def penalty(self, state: SharedState) -> float:
+        return self.ridge * sum(np.vdot(basis, basis) for basis in state.bases)
+
+    def apply(self, views: Views) -> Consensus:
+        problem = FactorProblem([Target(view) for view in views], self.bases_, views.n_samples)
+        scale = max(np.einsum("vjj->vj", problem.grams).mean(), TINY)
+        return Consensus(memberships=softmax(_distances(problem) * (-2 / scale)))
+
+
+def _distances(problem: FactorProblem) -> Array:
+    """Return each sample's squared distance to each centroid, less its own squared length."""
+    return problem.diagonals() - 2 * problem.cross

@@ -1,0 +1,113 @@
+"""What one view contributes to a factorisation: ``sum_i weights[i] |x_i - factor[i] @ basis|^2``.
+
+Solvers reach the data only through two products, so filled and smoothed rows are never stored and
+sparse views stay sparse.
+"""
+
+import numpy as np
+
+from imvc.core.data import View, Views
+from imvc.core.errors import DataError
+from imvc.numerics.linalg import reciprocal, row_squares, scatter_rows
+from imvc.numerics.types import Array, Matrix
+
+
+class Target:
+    """A view's observed rows, each of weight 1.
+
+    Attributes
+    ----------
+    rows : int array
+        The samples that have a row x_i.
+    squared_norm : float
+        The loss of a factor of zeros.
+    earlier : (gram, cross) or None
+        In a stream, the summed `moments` of the other chunks, which the basis must fit too.
+    """
+
+    def __init__(self, view: View) -> None:
+        self.values, self.rows = view.values, view.rows
+        self.weights = np.ones(view.n_observed)
+        self.squared_norm = float(row_squares(view.values).sum())
+        self.earlier: tuple[Array, Array] | None = None
+        self._transposed = view.values.T
+
+    def project(self, basis: Array) -> Array:
+        """Return ``X @ basis.T``."""
+        return self.values @ basis.T
+
+    def correlate(self, factor: Array) -> Array:
+        """Return ``factor.T @ X``."""
+        if isinstance(self.values, np.ndarray):
+            return factor.T @ self.values
+        return (self._transposed @ factor).T
+
+    def moments(self, factor: Array) -> tuple[Array, Array]:
+        """Return the `gram` and `cross` of the basis's normal equations, ``gram @ U = cross``."""
+        weighted = factor * self.weights[:, None]
+        return weighted.T @ factor, self.correlate(weighted)
+
+    def normal_equations(self, factor: Array) -> tuple[Array, Array]:
+        """Return `moments`, with those of the earlier chunks added."""
+        gram, cross = self.moments(factor)
+        if self.earlier is None:
+            return gram, cross
+        return gram + self.earlier[0], cross + self.earlier[1]
+
+    def loss(self, factor: Array, basis_gram: Array, projected: Array) -> float:
+        """Return the weighted squared residual, from ``basis @ basis.T`` and `project`."""
+        per_row = np.einsum("ij,ij->i", factor @ basis_gram - 2 * projected, factor)
+        return self.squared_norm + float(self.weights @ per_row)
+
+
+class FilledTarget(Target):
+    """A row for every sample: a missing one is the view's `mean`, of weight `fill_weight`."""
+
+    def __init__(
+        self, view: View, n_samples: int, fill_weight: float, mean: Array | None = None
+    ) -> None:
+        super().__init__(view)
+        self.observed, self.rows = view.rows, np.arange(n_samples)
+        self.missing = np.setdiff1d(self.rows, view.rows, assume_unique=True)
+        self.mean = view.values.sum(axis=0) / view.n_observed if mean is None else mean
+        self.weights = np.ones(n_samples)
+        self.weights[self.missing] = fill_weight
+        self.squared_norm += fill_weight * len(self.missing) * float(self.mean @ self.mean)
+
+    def project(self, basis: Array) -> Array:
+        projected = scatter_rows(super().project(basis), self.observed, len(self.rows))
+        projected[self.missing] = basis @ self.mean
+        return projected
+
+    def correlate(self, factor: Array) -> Array:
+        filled = np.outer(factor[self.missing].sum(axis=0), self.mean)
+        return super().correlate(factor[self.observed]) + filled
+
+
+class SmoothedTarget(Target):
+    """The loss ``sum_ij graph[j, i] |x_i - factor[j] @ basis|^2``.
+
+    Up to a constant, row j fits the mean of its neighbours, with its degree as the weight.
+    """
+
+    def __init__(self, view: View, graph: Matrix) -> None:
+        super().__init__(view)
+        self.graph, self.weights = graph, graph.sum(axis=1)
+        self.squared_norm = float(graph.sum(axis=0) @ row_squares(view.values))
+        self._shares = reciprocal(self.weights)[:, None]
+
+    def project(self, basis: Array) -> Array:
+        return self.graph @ super().project(basis) * self._shares
+
+    def correlate(self, factor: Array) -> Array:
+        return super().correlate(self.graph.T @ (factor * self._shares))
+
+
+def require_non_negative(views: Views, stage: str) -> None:
+    """Refuse negative values, which a sum of non-negative parts cannot fit."""
+    for view in views:
+        if view.n_observed and view.values.min() < 0:
+            raise DataError(
+                f"View {view.name!r} reaches the stage {stage!r} with negative values. "
+                "Put the stage 'non-negative' before it."
+            )
