@@ -30,6 +30,7 @@ _PUBLIC = {
     "evaluation.scores": ["score"],
     "evaluation.synthetic": ["make_blobs"],
     "io.dataset": ["read"],
+    "report.study": ["StudyResults", "bench"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
 

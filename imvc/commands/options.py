@@ -36,6 +36,13 @@ Seed = Annotated[
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The result's folder.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
+Jobs = Annotated[
+    int, typer.Option("--jobs", "-j", metavar="N", help="Worker processes; -1 for every core.")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster."),
+]
 
 _OWN_OPTIONS = {"n_clusters": "-k", "random_state": "--seed", "method": "--method"}
 

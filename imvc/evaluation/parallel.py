@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, suppress
@@ -61,12 +62,13 @@ def as_finished(
     scheduler: str | None = None,
     label: str = "tasks",
     threads: int | None = None,
-    if_killed: Callable[[Any], Result] | None = None,
+    if_killed: Callable[[Any, float], Result] | None = None,
 ) -> Iterator[tuple[int, Result]]:
     """Like `map_tasks`, but yield each task's position and result as soon as it finishes.
 
     With `if_killed`, tasks never run in this process, and one that takes its worker down has the
-    result ``if_killed(task)`` while the rest go on. `threads` is each local worker's allowance.
+    result ``if_killed(task, seconds)`` while the rest go on; `seconds` is how long a local worker
+    held it. `threads` is each local worker's allowance.
     """
     listed = list(tasks)
     n_workers = min(worker_count(jobs), len(listed))
@@ -125,7 +127,7 @@ def _quietly(function: Callable[[Any, Any], Result], shared: Any, task: Any) -> 
         return function(shared, task)
 
 
-def _refuse(task: Any) -> Any:
+def _refuse(task: Any, seconds: float) -> Any:
     raise FitError("A worker process died, most often for lack of memory. Use fewer workers.")
 
 
@@ -148,7 +150,7 @@ def _on_dask(
             try:
                 result = future.result()
             except KilledWorker:
-                result = rescue(tasks[positions[future]])
+                result = rescue(tasks[positions[future]], 0)
             yield positions[future], result
     finally:
         client.cancel(list(positions))
@@ -171,22 +173,24 @@ def _on_processes(
     )
     workers = [new_worker() for _ in range(n_workers)]
     waiting = iter(enumerate(tasks))
-    running: dict[Future[Any], tuple[int, int]] = {}
+    running: dict[Future[Any], tuple[int, int, float]] = {}
 
     def feed(slot: int) -> None:
         if upcoming := next(waiting, None):
-            running[workers[slot].submit(_in_worker, call, upcoming[1])] = (upcoming[0], slot)
+            future = workers[slot].submit(_in_worker, call, upcoming[1])
+            running[future] = (upcoming[0], slot, time.monotonic())
 
     try:
         for slot in range(n_workers):
             feed(slot)
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                position, slot = running.pop(future)
+                position, slot, start = running.pop(future)
                 try:
                     result = future.result()
                 except BrokenExecutor:
-                    result, workers[slot] = rescue(tasks[position]), new_worker()
+                    result = rescue(tasks[position], time.monotonic() - start)
+                    workers[slot] = new_worker()
                 yield position, result
                 feed(slot)
     finally:
