@@ -48,3 +48,16 @@ def scatter_graphs(graphs: Sequence[Matrix], rows: Sequence[Array], n_samples: i
 def spectral_embedding(graph: Matrix, k: int, start: Array | None = None) -> Array:
     """Return the `k` leading eigenvectors of a symmetric graph's normalised affinity."""
     return top_eigen(normalized_affinity(graph), k, start=start)[1]
+
+
+def laplacian_embedding(graph: Matrix, k: int, start: Array | None = None) -> Array:
+    """Return the `k` lowest eigenvectors of a symmetric graph's unnormalised Laplacian."""
+    return top_eigen(-laplacian(graph), k, start=start)[1]
+
+
+def without_loops(graph: Matrix) -> Matrix:
+    """Return the positive, off-diagonal entries of any square matrix as a CSR array."""
+    entries = sparse.coo_array(graph)
+    kept = (entries.row != entries.col) & (entries.data > 0)
+    ends = (entries.row[kept], entries.col[kept])
+    return sparse.csr_array((entries.data[kept], ends), shape=entries.shape)

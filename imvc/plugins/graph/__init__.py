@@ -1,14 +1,91 @@
 """The graph family: methods that fuse or learn a neighbour graph per view."""
 
+from functools import partial
+
 from imvc.core.hooks import hookimpl
-from imvc.core.specs import StageSpec
+from imvc.core.specs import MethodSpec, StageSpec
 
 _STAGES = [
     ("knn-graph", "knn:KnnGraph", "A sparse nearest-neighbour graph per view."),
+    (
+        "graph-row-completion",
+        "completion:GraphRowCompletion",
+        "Fill a graph's missing rows from the other views' graphs.",
+    ),
+    (
+        "index-graph-fusion",
+        "index_fusion:IndexGraphFusion",
+        "Fuse incomplete graphs through index matrices, with learned view weights.",
+    ),
+    (
+        "perturbation-fusion",
+        "perturbation:PerturbationFusion",
+        "Average graphs with weights that least disturb their embeddings.",
+    ),
+    ("components", "components:Components", "Make each connected component a cluster."),
+    ("scimc", "scimc:Scimc", "Complete each view's embedding from the consensus, in turns."),
+    ("cgl-imc", "cgl_imc:CglImc", "Learn a consensus graph with one component per cluster."),
+    ("imsc-agl", "imsc_agl:ImscAgl", "Learn low-rank graphs and their embeddings together."),
+    ("srlc", "srlc:Srlc", "Learn per-view embeddings and shared memberships together."),
+    ("awgf-imsc", "awgf_imsc:AwgfImsc", "Learn graphs on per-view factors and fuse them."),
 ]
+
+_method = partial(MethodSpec, family="graph", cost="n^2 for the neighbour search, then n")
+_UNIT_KMEANS = {"kmeans": {"unit_rows": True}}
+_COMPLETED_GRAPHS = ["normalize", {"knn-graph": {"n_neighbors": 15}}, "graph-row-completion"]
 
 
 @hookimpl
 def imvc_stages() -> list[StageSpec]:
     """Register the graph stages."""
     return [StageSpec(name, f"{__name__}.{target}", text) for name, target, text in _STAGES]
+
+
+@hookimpl
+def imvc_methods() -> list[MethodSpec]:
+    """Register the graph methods."""
+    return [
+        _method(
+            "scimc",
+            ["normalize", {"knn-graph": {"weights": "heat"}}, "scimc", _UNIT_KMEANS],
+            summary="Spectral embeddings per view, completed from their consensus.",
+            paper="Gao, Peng and Jian, IIP 2016",
+        ),
+        _method(
+            "pic",
+            [*_COMPLETED_GRAPHS, "perturbation-fusion", _UNIT_KMEANS],
+            summary="Completed graphs, weighted by spectral perturbation.",
+            paper="Wang, Zong, Liu, Yang and Zhou, IJCAI 2019",
+        ),
+        _method(
+            "cgl-imc",
+            [*_COMPLETED_GRAPHS, "cgl-imc", "components"],
+            summary="A self-weighted consensus graph whose components are the clusters.",
+            paper="Zhou, Wang and Yang, PAKDD 2019",
+        ),
+        _method(
+            "imsc-agl",
+            [
+                "normalize",
+                {"pca": {"n_components": 100}},
+                "unit-rows",
+                {"knn-graph": {"n_neighbors": 5, "weights": "binary"}},
+                "imsc-agl",
+                _UNIT_KMEANS,
+            ],
+            summary="Low-rank self-expression graphs with co-regularised embeddings.",
+            paper="Wen, Xu and Liu, IEEE Transactions on Cybernetics 2020",
+        ),
+        _method(
+            "srlc",
+            ["normalize", {"knn-graph": {"weights": "self-tuning"}}, "srlc", "argmax"],
+            summary="Graph embeddings and fuzzy labels learned together, without k-means at the end.",
+            paper="Zhuge, Hou, Liu, Tao and Yi, IJCAI 2019",
+        ),
+        _method(
+            "awgf-imsc",
+            ["normalize", {"knn-graph": {"weights": "heat"}}, "awgf-imsc", "spectral"],
+            summary="Graphs learned on per-view factors, fused with learned weights.",
+            paper="Zhang, Wang, Hu, Cheng, Guo, Zhu and Cai, Sensors 2020",
+        ),
+    ]
