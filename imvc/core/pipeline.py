@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -242,10 +243,16 @@ class Pipeline(ClusterMixin, BaseEstimator):
             block = convert(self.schema_, data.take(samples))
             placed = engine.apply_stages(self.stages_, self.n_leading_, self.neighbors_, block)
             parts = self._results(*placed)
-            results = results or [np.empty((data.n_samples, *p.shape[1:]), p.dtype) for p in parts]
+            results = results or [
+                [] if sparse.issparse(p) else np.empty((data.n_samples, *p.shape[1:]), p.dtype)
+                for p in parts
+            ]
             for result, part in zip(results, parts, strict=True):
-                result[samples] = part
-        return results
+                if isinstance(result, list):
+                    result.append(sparse.csr_array(part))
+                else:
+                    result[samples] = part
+        return [sparse.vstack(r, format="csr") if isinstance(r, list) else r for r in results]
 
     def _publish(self, memberships: Array, embedding: Array, confidences: Array) -> None:
         self.memberships_, self.embedding_, self.confidence_ = memberships, embedding, confidences

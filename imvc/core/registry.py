@@ -1,5 +1,6 @@
 """Find plugins through entry points, and look up what they register."""
 
+import sys
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -73,7 +74,11 @@ class Registry:
     def stage_name(self, stage_class: type) -> str | None:
         """Return the name under which a class is registered, if it is."""
         target = f"{stage_class.__module__}:{stage_class.__qualname__}"
-        return next((spec.name for spec in self.stages.values() if spec.target == target), None)
+        specs = self.stages.values()
+        # A target may also name a module that only re-exports the class.
+        return next((s.name for s in specs if s.target == target), None) or next(
+            (s.name for s in specs if _if_imported(s.target) is stage_class), None
+        )
 
     def load(self, spec: StageSpec | ReaderSpec) -> Any:
         """Import the object that a registration points to."""
@@ -95,6 +100,11 @@ class Registry:
             f"`imvc {what}s` lists them."
             + (f" `imvc plugins list` shows problems with: {broken}." if broken else "")
         )
+
+
+def _if_imported(target: str) -> object:
+    module, _, name = target.partition(":")
+    return getattr(sys.modules.get(module), name, None)
 
 
 def _collect(module: object) -> list[tuple[str, Any]]:

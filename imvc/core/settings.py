@@ -61,7 +61,8 @@ def parse_yaml(text: bytes | str, origin: str, error: type[ImvcError] = RecipeEr
         raise error(f"{origin} is larger than the limit of {MAX_BYTES // 1024} KB.")
     try:
         return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError) as problem:
+    # A value that does not fit its explicit tag raises one of the built-in errors.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as problem:
         raise error(f"{origin} cannot be read as YAML: {problem}") from problem
 
 

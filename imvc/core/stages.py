@@ -47,6 +47,12 @@ class Stage:
     also_reads: ClassVar[Kind | None] = None
 
     def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls):
+            # Its arguments would not be parameters, so every copy would silently drop them.
+            raise TypeError(
+                f"The stage {cls.__name__} must not define __init__. Declare each parameter as an "
+                "annotated class attribute, such as `alpha: float = 1.0`."
+            )
         dataclass(cls, kw_only=True, eq=False)
 
     @property
