@@ -18,7 +18,7 @@ from sklearn.base import clone
 from imvc.core.chain import advance, check_chain
 from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
-from imvc.core.errors import ImvcError
+from imvc.core.errors import ImvcError, ImvcWarning
 from imvc.core.intake import as_views
 from imvc.core.pipeline import Pipeline, load, make
 from imvc.core.registry import registry
@@ -220,6 +220,7 @@ def run_contract(method: str | Path | Pipeline) -> dict[str, str | None]:
     for name, check in CHECKS.items():
         try:
             with _own_global_state():
+                warnings.simplefilter("ignore", ImvcWarning)
                 check(trial)
             outcomes[name] = None
         except Exception as error:
