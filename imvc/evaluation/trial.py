@@ -49,7 +49,7 @@ def run_trial(limits: Limits, trial: Trial) -> list[dict[str, Any]]:
         views, truth = trial.case.load()
         model = copy(trial.model)
         model.set_params(n_clusters=trial.case.n_clusters, random_state=trial.case.seed)
-        with _within(limits) as raised, measured() as cost:
+        with within(limits) as raised, measured() as cost:
             model.fit(views)
         known = truth >= 0
         message = " ".join(dict.fromkeys(str(each.message) for each in raised))
@@ -60,7 +60,7 @@ def run_trial(limits: Limits, trial: Trial) -> list[dict[str, Any]]:
             for name, labels in labels_by_view(model, views).items()
         ]
         return outcomes + sorted(singles, key=lambda each: -each["accuracy"])[:1]
-    except _TimeIsUpError:
+    except TimeIsUpError:
         return [_timed_out(limits) | cost]
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, ImvcError) else f"{type(error).__name__}: "
@@ -78,18 +78,18 @@ def _timed_out(limits: Limits) -> dict[str, Any]:
     return {"status": TIMED_OUT, "message": f"Stopped after the limit of {limits.timeout:g} s."}
 
 
-class _TimeIsUpError(Exception):
+class TimeIsUpError(Exception):
     """The fit has passed its deadline."""
 
 
 @contextmanager
-def _within(limits: Limits) -> Iterator[list[warnings.WarningMessage]]:
+def within(limits: Limits) -> Iterator[list[warnings.WarningMessage]]:
     """Stop the block at its first solver step past the limit; yield the warnings that it raises."""
     deadline = time.monotonic() + (limits.timeout or math.inf)
 
     def check(event: object = None) -> None:
         if time.monotonic() > deadline:
-            raise _TimeIsUpError
+            raise TimeIsUpError
 
     with ExitStack() as stack:
         stack.enter_context(progress.listen(check))
