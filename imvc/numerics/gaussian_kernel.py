@@ -26,7 +26,7 @@ def pairwise_squares(points: Matrix) -> Array:
 def median_square(squared: Array) -> float:
     """Return the median of the positive squared distances, from evenly spaced rows if many."""
     some = squared[:: max(1, len(squared) // _MEDIAN_ROWS)]
-    positive = some[some > 0]
+    positive = some[(some > 0) & (some < np.inf)]
     return float(np.median(positive)) if positive.size else 1.0
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
 from imvc.core.context import Context
 from imvc.core.data import View, Views
@@ -32,6 +33,8 @@ def _bytes(view: View, rank: int | None) -> float:
 
 class GaussianKernel(Representation):
     """The Gaussian kernel exp(-d² / 2σ²) of each view, from features or precomputed distances.
+
+    In a sparse matrix of distances, a pair that is not stored has a similarity of 0.
 
     Parameters
     ----------
@@ -64,7 +67,11 @@ class GaussianKernel(Representation):
 
     def _kernel(self, view: View, context: Context) -> Matrix:
         if view.kind is Kind.DISTANCES:
-            return exact_gaussian(dense(view.values) ** 2, self.bandwidth)
+            squared = dense(view.values) ** 2
+            if sparse.issparse(view.values):
+                squared[squared == 0] = np.inf
+                np.fill_diagonal(squared, 0)
+            return exact_gaussian(squared, self.bandwidth)
         if rank := self._rank(view, context.n_clusters):
             return landmark_gaussian(view.values, self.bandwidth, rank, context.rng)
         return exact_gaussian(pairwise_squares(view.values), self.bandwidth)

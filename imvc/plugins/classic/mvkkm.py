@@ -1,0 +1,83 @@
+"""Multi-view kernel k-means with learned view weights."""
+
+from typing import Annotated
+
+import numpy as np
+
+from imvc.core.context import Context
+from imvc.core.data import Consensus, Views
+from imvc.core.kinds import Kind
+from imvc.core.parameters import Count, NonNegative, Range
+from imvc.core.stages import Fusion
+from imvc.numerics.eigen import principal_axes
+from imvc.numerics.kernels import center_kernel, kernel_factor
+from imvc.numerics.kmeans import kmeans
+from imvc.numerics.linalg import TINY, one_hot, reciprocal, row_squares, softmax
+from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.simplex import power_weights
+
+
+class Mvkkm(Fusion):
+    """Kernel k-means on a weighted sum of kernels, with more weight where clusters are tight.
+
+    Tzortzis and Likas, "Kernel-based Weighted Multi-view Clustering", ICDM 2012. Each kernel is
+    divided by its mean squared distance. With J_v the within-cluster scatter in the feature space
+    of view v,
+
+        min  Σ_v w_v^p J_v   over the labels, and view weights w on the simplex.
+
+    Kernel k-means runs as ordinary k-means on the kernels' factors. The embedding is the first
+    combined kernel's principal components.
+
+    Departures: it starts from k-means on that embedding, not from global kernel k-means. A constant
+    view, which has no scatter, gets no weight.
+
+    Parameters
+    ----------
+    power : float
+        p: near 1 one view takes all the weight, and large values make the weights equal.
+    max_iter : int
+        The most rounds.
+    tol : float
+        Stop at this relative change of the objective.
+    """
+
+    takes = (Kind.KERNELS,)
+    gives = Kind.MEMBERSHIPS
+    needs_complete = True
+
+    power: Annotated[float, Range(1, strict=True)] = 2.0
+    max_iter: Count = 30
+    tol: NonNegative = 1e-6
+
+    def fit(self, views: Views, context: Context) -> Consensus:
+        n, k = views.n_samples, context.n_clusters
+        factors = [kernel_factor(center_kernel(view.values)) for view in views]
+        spreads = np.array([2 * row_squares(factor).mean() for factor in factors])
+        owners = np.repeat(np.arange(len(views)), [factor.shape[1] for factor in factors])
+        points = np.hstack(factors) * reciprocal(np.sqrt(spreads))[owners]
+        totals = row_squares(points.T)
+        usable = spreads > 0 if spreads.any() else spreads == 0
+        weights = usable / usable.sum()
+        embedding = points @ principal_axes(points, k)[1]
+        labels = kmeans(embedding, k, context.rng).labels
+        members = one_hot(labels, k)
+        centres = members.T @ points * reciprocal(members.sum(axis=0))[:, None]
+
+        def stretch() -> np.ndarray:
+            return ((weights / weights.max()) ** (self.power / 2))[owners]
+
+        def step() -> float:
+            nonlocal centres
+            found = kmeans(points * stretch(), k, context.rng, start=centres * stretch())
+            members = one_hot(found.labels, k)
+            sizes = members.sum(axis=0)
+            centres = members.T @ points * reciprocal(sizes)[:, None]
+            scatters = np.bincount(owners, totals - sizes @ centres**2)
+            weights[usable] = power_weights(scatters[usable], self.power)
+            return float(weights**self.power @ scatters)
+
+        context.iterate(step, max_iter=self.max_iter, tol=self.tol)
+        distances = squared_distances(points * stretch(), centres * stretch())
+        variance = max(distances.min(axis=1).sum() / (n * k), TINY)
+        return Consensus(embedding, None, softmax(distances / (-2 * variance)), weights)

@@ -1,0 +1,81 @@
+"""Each view's own spectral embedding, and their late fusion."""
+
+import numpy as np
+
+from imvc.core.context import Context
+from imvc.core.data import Consensus, View, Views
+from imvc.core.kinds import Kind
+from imvc.core.parameters import Count
+from imvc.core.stages import Fusion, Representation
+from imvc.numerics.eigen import principal_axes
+from imvc.numerics.graphs import normalized_affinity, symmetrize
+from imvc.numerics.kernels import kernel_eigen
+from imvc.numerics.linalg import reciprocal, scatter_rows
+from imvc.numerics.subspaces import Operator, shared_basis
+from imvc.numerics.types import Array, Matrix
+
+EMBEDDABLE = (Kind.KERNELS, Kind.GRAPHS, Kind.FEATURES)
+
+
+def similarity(view: View) -> Matrix | Operator:
+    """Return a kernel, a graph's normalised affinity, or the inner products of features."""
+    values = view.values
+    if view.kind is Kind.FEATURES:
+        return Operator(view.n_observed, lambda block: values @ (values.T @ block))
+    return normalized_affinity(symmetrize(values)) if view.kind is Kind.GRAPHS else values
+
+
+def leading_vectors(view: View, k: int) -> Array:
+    """Return the `k` leading eigenvectors of a view's `similarity`; zeros beyond its rank."""
+    if view.kind is not Kind.FEATURES:
+        return kernel_eigen(similarity(view), k)[1]
+    sizes, axes = principal_axes(view.values, k)
+    return np.pad(view.values @ (axes * reciprocal(sizes)), ((0, 0), (0, k - len(sizes))))
+
+
+def base_partitions(views: Views, k: int) -> list[Array]:
+    """Return each view's `leading_vectors`, with zero rows for the samples that lack it."""
+    return [scatter_rows(leading_vectors(view, k), view.rows, views.n_samples) for view in views]
+
+
+class SpectralEmbedding(Representation):
+    """Describe each view's samples by the leading eigenvectors of its kernel or graph.
+
+    A kernel is used as it is, and a graph through its normalised affinity. The columns are
+    orthonormal, except that those beyond the view's rank are zero.
+
+    Parameters
+    ----------
+    n_components : int or None
+        Eigenvectors per view; None is the number of clusters.
+    """
+
+    takes = (Kind.KERNELS, Kind.GRAPHS)
+    gives = Kind.FEATURES
+
+    n_components: Count | None = None
+
+    def fit(self, views: Views, context: Context) -> Views:
+        width = self.n_components or context.n_clusters
+        return views.with_values(leading_vectors(view, width) for view in views)
+
+
+class LateFusion(Fusion):
+    """Find the subspace that agrees best with every view's own, in closed form.
+
+    With H_v the leading eigenvectors of view v, zero where it is missing, this maximises
+    Σ_v ‖H_vᵀ H‖² over orthonormal H. Features stand for their linear kernel.
+
+    Parameters
+    ----------
+    n_view_components : int or None
+        Eigenvectors taken from each view; None is the number of clusters.
+    """
+
+    takes = EMBEDDABLE
+
+    n_view_components: Count | None = None
+
+    def fit(self, views: Views, context: Context) -> Consensus:
+        bases = base_partitions(views, self.n_view_components or context.n_clusters)
+        return Consensus(embedding=shared_basis(bases, context.n_clusters))
