@@ -29,7 +29,7 @@ def imvc_methods() -> list[imvc.MethodSpec]:
     return [
         imvc.MethodSpec(
             "nemo",
-            ["normalize", "scaled-exponential", "nemo", "spectral"],
+            ["adaptive-scores", "scaled-exponential", "nemo", "spectral"],
             family="omics",
             summary="Neighbourhood similarities, averaged over the views that two samples share.",
             paper="Rappoport and Shamir, NEMO: cancer subtyping by integration of partial "

@@ -15,14 +15,14 @@ class Nemo(imvc.Fusion):
     of every row, scaled to sum 1, and the relative similarity is R + R^T. A pair that shares no
     view gets the mean of the other pairs.
 
-    Departures: the authors' program sizes neighbourhoods for six clusters, as it does not know
-    their number, and takes labels from the eigenvectors by rotation. Here the number is known,
-    and the method uses k-means.
+    Departures: the authors' program always sizes neighbourhoods for six clusters, takes labels
+    from the eigenvectors by rotation, and leaves scaling to its caller. Here more clusters give
+    smaller neighbourhoods, labels come from k-means, and views are scaled and reduced first.
 
     Parameters
     ----------
     n_neighbors : int or None
-        k. None for the view's samples divided by the number of clusters.
+        k. None for the view's samples divided by 6, or by the number of clusters if that is more.
     """
 
     takes = (imvc.Kind.GRAPHS,)
@@ -45,11 +45,18 @@ class Nemo(imvc.Fusion):
                 kept = strongest(graph[block], k)
                 padded = np.hstack([kept, np.zeros((len(kept), 1))])
                 total[view.rows[block]] += padded.take(columns, axis=1)
-        affinity = total + total.T
-        observed = views.mask.astype(np.float32)
-        shared = observed @ observed.T
-        unrelated = shared == 0
-        affinity /= np.maximum(shared, 1, out=shared)
-        n_related = n * (n - 1) - np.count_nonzero(unrelated)
-        np.putmask(affinity, unrelated, (affinity.sum() - affinity.trace()) / max(n_related, 1))
-        return imvc.Consensus(affinity=affinity)
+        return imvc.Consensus(affinity=_average(total, views.mask))
+
+
+def _average(total: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Add the transpose and divide by the views shared, in place: fresh n x n arrays are slow."""
+    n, observed = len(total), mask.astype(np.float64)
+    unrelated = np.empty((n, n), dtype=bool)
+    for block in row_blocks(n):
+        shared, rest = observed[block] @ observed.T, slice(block.start, n)
+        unrelated[block] = shared == 0
+        means = (total[block, rest] + total[rest, block].T) / np.maximum(shared[:, rest], 1)
+        total[block, rest], total[rest, block] = means, means.T
+    n_related = n * (n - 1) - np.count_nonzero(unrelated)
+    np.putmask(total, unrelated, (total.sum() - total.trace()) / max(n_related, 1))
+    return total

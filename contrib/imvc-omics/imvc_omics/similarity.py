@@ -21,8 +21,8 @@ def row_blocks(n_rows: int) -> Iterator[slice]:
 
 
 def neighborhood(asked: int | None, n_observed: int, context: imvc.Context) -> int:
-    """Return the neighbours to use in a view: those asked for, or a cluster's mean size."""
-    return min(asked or max(2, round(n_observed / context.n_clusters)), n_observed)
+    """Return the neighbours to use in a view: those asked for, or at most a sixth of it."""
+    return min(asked or max(2, round(n_observed / max(6, context.n_clusters))), n_observed)
 
 
 def strongest(rows: np.ndarray, n_kept: int) -> np.ndarray:
@@ -44,7 +44,7 @@ class ScaledExponential(imvc.Representation):
     Parameters
     ----------
     n_neighbors : int or None
-        k. None for the view's samples divided by the number of clusters.
+        k. None for the view's samples divided by 6, or by the number of clusters if that is more.
     width : float
         mu.
     """

@@ -13,7 +13,7 @@ def fit(name, views, **params):
 
 
 def graphs(missing):
-    arrays, mask, _ = imvc.make_blobs((12, 12, 12), separation=3, missing=missing)
+    arrays, mask, _ = imvc.make_blobs((100, 100, 100), separation=3, missing=missing)
     return fit("scaled-exponential", imvc.as_views(arrays, mask), n_neighbors=5)
 
 
@@ -44,21 +44,21 @@ def test_similarity_is_proportional_to_its_formula():
 
 def test_nemo_averages_over_shared_views_and_fills_the_rest():
     views = graphs(missing=0.5)
-    total = np.zeros((36, 36))
+    total = np.zeros((300, 300))
     for view in views:
         rows = top_rows(view.values, 6)
         total[np.ix_(view.rows, view.rows)] += rows + rows.T
     shared = views.mask.astype(int) @ views.mask.T
     assert (shared == 0).any()
     expected = total / np.maximum(shared, 1)
-    expected[shared == 0] = expected[(shared > 0) & ~np.eye(36, dtype=bool)].mean()
+    expected[shared == 0] = expected[(shared > 0) & ~np.eye(300, dtype=bool)].mean()
     np.testing.assert_allclose(fit("nemo", views, n_neighbors=6).affinity, expected)
 
 
 def test_snf_follows_the_plain_recurrence_in_any_view_order():
     def normalize(graph):
         rest = graph - np.diag(np.diag(graph))
-        rows = rest / (2 * rest.sum(axis=1, keepdims=True)) + np.eye(36) / 2
+        rows = rest / (2 * rest.sum(axis=1, keepdims=True)) + np.eye(300) / 2
         return (rows + rows.T) / 2
 
     views = graphs(missing=0)
