@@ -25,8 +25,8 @@ def test_a_shared_keyword_must_name_its_stage():
 
 
 def test_a_keyword_swaps_a_stage_and_others_reach_the_new_one():
-    model = imvc.make("concat", n_components=4, scaling="pca", completion="zero-fill")
-    assert names(model) == ["pca", "zero-fill", "concatenate", "kmeans"]
+    model = imvc.make("concat", n_components=4, compress="pca", completion="zero-fill")
+    assert names(model) == ["normalize", "pca", "zero-fill", "concatenate", "kmeans"]
     assert model.get_params()["n_components"] == 4
 
 

@@ -1,16 +1,25 @@
 """The two baselines that every comparison includes."""
 
 from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec
+from imvc.core.specs import MethodSpec, StageSpec
+
+_BSV = "k-means on the one view whose clusters are clearest."
+
+
+@hookimpl
+def imvc_stages() -> list[StageSpec]:
+    """Register the choice of a single view."""
+    return [StageSpec("bsv", f"{__name__}.bsv:BestSingleView", _BSV)]
 
 
 @hookimpl
 def imvc_methods() -> list[MethodSpec]:
     """Register the baselines."""
     return [
+        MethodSpec("bsv", ["normalize", "bsv", "argmax"], "baseline", _BSV, cost="n"),
         MethodSpec(
             "concat",
-            ["normalize", "mean-fill", "concatenate", "kmeans"],
+            ["normalize", "compress", "mean-fill", "concatenate", "kmeans"],
             family="baseline",
             summary="Mean fill, then k-means on the views side by side.",
             cost="n",

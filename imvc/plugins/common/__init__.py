@@ -11,6 +11,7 @@ _STAGES = [
     ("normalize", "scaling:Normalize", "Scale raw views of any sort to rows of length about 1."),
     ("non-negative", "signs:SplitSigns", "Split signed columns into two non-negative ones."),
     ("pca", "reduction:Pca", "Keep each view's leading principal components."),
+    ("compress", "reduction:Compress", "Reduce only the wide views to principal components."),
     ("zero-fill", "filling:ZeroFill", "Fill missing rows with zeros."),
     ("mean-fill", "filling:MeanFill", "Fill missing rows with the view's mean."),
     ("neighbor-fill", "imputation:NeighborFill", "Fill missing rows from the nearest samples."),

@@ -42,6 +42,6 @@ def _fill(padded: Matrix, missing: Array, row: Array) -> Matrix:
     require_memory(
         24.0 * missing.sum() * np.count_nonzero(row),
         "Filling a sparse view with its mean",
-        "Put the stage 'pca' before 'mean-fill', or use 'zero-fill'.",
+        "Put the stage 'compress' before 'mean-fill', or use 'zero-fill'.",
     )
     return padded + sparse.csr_array(missing[:, None], dtype=float) @ sparse.csr_array(row[None])

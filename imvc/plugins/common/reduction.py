@@ -28,3 +28,24 @@ class Pca(PerView):
     def map(self, values: Matrix, learned: Any) -> Matrix:
         axes, offsets = learned
         return values @ axes - offsets
+
+
+class Compress(Pca):
+    """Replace wide views by their leading principal components, and leave narrow ones alone.
+
+    Parameters
+    ----------
+    n_components : int
+        The most to keep of a wide view.
+    max_width : int
+        A view with more columns than this is wide.
+    """
+
+    n_components: Count = 100
+    max_width: Count = 300
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        return super().learn(values, context) if values.shape[1] > self.max_width else None
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        return values if learned is None else super().map(values, learned)

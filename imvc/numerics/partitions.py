@@ -1,0 +1,35 @@
+"""Pieces shared by methods that alternate between cluster centres and memberships."""
+
+import numpy as np
+
+from imvc.numerics.linalg import TINY, one_hot, reciprocal, softmax
+from imvc.numerics.types import Array, Matrix
+
+
+def weighted_means(values: Matrix, weights: Array) -> Array:
+    """Return a mean of the rows for each column of the (n, k) `weights`; 0 for an empty one."""
+    return np.ascontiguousarray((weights * reciprocal(weights.sum(axis=0))).T @ values)
+
+
+def nearest_members(distances: Array) -> Array:
+    """Return the (n, k) indicator of each sample's nearest centre, leaving no cluster empty.
+
+    An empty cluster takes the worst-fitted sample that is not alone in its own.
+    """
+    k = distances.shape[1]
+    labels = distances.argmin(axis=1)
+    for empty in np.flatnonzero(np.bincount(labels, minlength=k) == 0):
+        can_leave = np.bincount(labels)[labels] > 1
+        labels[np.where(can_leave, distances.min(axis=1), -1).argmax()] = empty
+    return one_hot(labels, k)
+
+
+def spherical_variance(distances: Array) -> float:
+    """Estimate the variance, along the directions between centres, from squared distances."""
+    within = distances.min(axis=1).mean() / distances.shape[1]
+    return float(max(within, 1e-12 * distances.mean(), TINY))
+
+
+def spherical_memberships(distances: Array, variance: float) -> Array:
+    """Return the posteriors of equal spherical Gaussians at these squared distances."""
+    return softmax(distances / (-2 * variance))
