@@ -34,7 +34,7 @@ def predict(
     ] = None,
     force: options.Force = False,
 ) -> None:
-    """Place new samples in a fitted model's clusters, from any of its views."""
+    """Place new samples in a model's clusters. They may have any of its views."""
     from imvc.io.results import ResultFile, ResultFolder
 
     source = model / "model.imvc" if model.is_dir() else model
