@@ -1,6 +1,7 @@
 """Run a chain of stages: fit it on prepared views, and send new samples through the result."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -108,7 +109,9 @@ def update_stages(
     stages: Sequence[Any], n_leading: int, views: Views, n_clusters: int, seed: Sequence[int]
 ) -> Run:
     """Let fitted stages learn from one more chunk; those without `partial_fit` only map it."""
-    run = Run(views, views, n_leading, list(stages))
+    # Copies learn, so a chunk that fails leaves the model as it was.
+    stages = [copy(stage) for stage in stages]
+    run = Run(views, views, n_leading, stages)
     for position, (stage, label) in enumerate(zip(stages, stage_labels(stages), strict=True)):
         context = Context(n_clusters, np.random.SeedSequence([*seed, position]), label)
         learns = hasattr(stage, "partial_fit")

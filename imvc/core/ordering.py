@@ -14,7 +14,8 @@ def canonical_order(views: Views) -> Array:
     keys = np.full((len(views), views.n_samples), np.inf, dtype=np.float32)
     for key, view in zip(keys, views, strict=True):
         # Single precision drops the rounding noise that a row's position adds to a product.
-        key[view.rows] = _fingerprint(view)
+        if view.n_observed:
+            key[view.rows] = _fingerprint(view)
     return np.random.default_rng(0).permutation(np.lexsort(keys))
 
 

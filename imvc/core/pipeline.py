@@ -26,7 +26,7 @@ from imvc.core.ordering import canonical_order
 from imvc.core.parameters import Count, NonNegativeInt, check_value
 from imvc.core.pattern_check import check_pattern, warn_of_pattern
 from imvc.core.recipes import build_stage, find_method, to_entries
-from imvc.core.schema import ViewSchema, check_fittable, convert, match_views
+from imvc.core.schema import ViewSchema, check_fittable, check_seen, convert, match_views
 from imvc.core.specs import StageEntry
 from imvc.core.stages import Stage
 from imvc.numerics.types import Array
@@ -125,17 +125,25 @@ class Pipeline(ClusterMixin, BaseEstimator):
 
     def fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
         """Cluster the samples. `y` is ignored; `mask` is true where a view is observed."""
+        return self._fit(views, mask, more_to_come=False)
+
+    def _fit(self, views: Any, mask: Any, more_to_come: bool) -> Self:
         if self.n_clusters is None:
             raise ParameterError(
                 "Pass n_clusters, or let imvc.choose_k(model, views) choose the number of clusters."
             )
-        (fitted,) = self.fit_each(views, [self.n_clusters], mask=mask)
+        (fitted,) = self._fit_each(views, [self.n_clusters], mask, more_to_come)
         self.__dict__.update(vars(fitted))
         warn_of_pattern(self.pattern_check_)
         return self
 
     def fit_each(self, views: Any, counts: Iterable[int], *, mask: Any = None) -> Iterator[Self]:
         """Yield a fitted copy for each number of clusters, doing shared work once."""
+        return self._fit_each(views, counts, mask, more_to_come=False)
+
+    def _fit_each(
+        self, views: Any, counts: Iterable[int], mask: Any, more_to_come: bool
+    ) -> Iterator[Self]:
         stages, counts = self.build_stages(), list(counts)
         for stage in stages:
             stage.check_params()
@@ -145,7 +153,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
         seed = _seed(self.random_state)
         data = sample = as_views(views, mask)
         check_chain(stages, data)
-        check_fittable(data, max(counts))
+        check_fittable(data, max(counts), more_to_come=more_to_come)
         if self.landmarks is not None and all(view.kind == "features" for view in data):
             n_landmarks = max(self.landmarks, 4 * max(counts))
             if data.n_samples > n_landmarks:
@@ -176,11 +184,15 @@ class Pipeline(ClusterMixin, BaseEstimator):
     def partial_fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
         """Learn from one more chunk. Per-sample results then describe that chunk alone."""
         if not hasattr(self, "stages_"):
-            return self.fit(views, mask=mask)
+            # A view may come late only if every stage that sees views can still learn of it.
+            on_views = [stage for stage in self.build_stages() if stage.role != "assignment"]
+            return self._fit(views, mask, all(hasattr(s, "partial_fit") for s in on_views))
         data = match_views(self.schema_, as_views(views, mask))
         seed, count = (self.seed_, self.n_samples_seen_), len(self.cluster_order_)
-        chunk = convert(self.schema_, data)
+        schema = list(map(ViewSchema.updated, self.schema_, data))
+        chunk = convert(schema, data)
         run = engine.update_stages(self.stages_, self.n_leading_, chunk, count, seed)
+        self.schema_ = schema
         self.n_samples_seen_ += data.n_samples
         self._adopt(run, data)
         self._publish(*self._results(run.features, run.value))
@@ -206,6 +218,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
         """Return a copy of this model whose per-sample results describe new samples."""
         check_is_fitted(self, "stages_")
         data = match_views(self.schema_, as_views(views, mask))
+        check_seen(self.schema_, data)
         placed = copy(self)
         placed.sample_ids_, placed.mask_ = data.sample_ids, data.mask
         placed._publish(*self._place(data))
@@ -225,7 +238,10 @@ class Pipeline(ClusterMixin, BaseEstimator):
         # A small chunk of a stream leaves the earlier witnesses standing.
         if data.n_samples >= min(self.n_samples_seen_, 20 * count):
             labels = run.value.memberships[:, self.cluster_order_].argmax(axis=1)
-            self.witnesses_ = learn_witnesses(run.features, labels, count)
+            witnesses = learn_witnesses(run.features, labels, count)
+            if data.n_samples < self.n_samples_seen_:
+                witnesses = [a or b for a, b in zip(witnesses, self.witnesses_, strict=True)]
+            self.witnesses_ = witnesses
         self.sample_ids_, self.mask_, self.view_names_ = data.sample_ids, data.mask, data.names
         weights = run.value.view_weights
         self.view_weights_ = None if weights is None else np.asarray(weights) / np.sum(weights)

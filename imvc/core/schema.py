@@ -32,7 +32,7 @@ class ViewSchema:
     def of(cls, view: View) -> "ViewSchema":
         """Describe a training view."""
         values, means, is_sparse = view.values, None, sparse.issparse(view.values)
-        if view.kind is Kind.FEATURES:
+        if view.kind is Kind.FEATURES and view.n_observed:
             means = _column_means(values)
             cells = view.n_observed * view.n_features
             filled = values.count_nonzero() if is_sparse else np.count_nonzero(values)
@@ -42,6 +42,19 @@ class ViewSchema:
             )
         names, categories = view.feature_names, dict(view.categories)
         return cls(view.name, view.kind, view.n_features, names, categories, means, bool(is_sparse))
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether a stream has brought no row of this view yet."""
+        return self.kind == Kind.FEATURES and self.means is None
+
+    def updated(self, view: View) -> "ViewSchema":
+        """Return this description, completed by `view` if that holds a stream's first rows."""
+        return (
+            replace(self.of(view), categories=self.categories)
+            if self.is_unseen and view.n_observed
+            else self
+        )
 
     def convert(self, view: View) -> View:
         """Give a view what stages rely on: read-only float64 values with no NaN."""
@@ -112,10 +125,20 @@ def convert(schema: list[ViewSchema], views: Views) -> Views:
     return views.with_views(map(ViewSchema.convert, schema, views))
 
 
-def check_fittable(views: Views, n_clusters: int) -> None:
-    """Refuse data from which no method could learn one clustering."""
+def check_seen(schema: list[ViewSchema], views: Views) -> None:
+    """Refuse to place samples by a view of which the model has learned nothing."""
+    for each, view in zip(schema, views, strict=True):
+        if each.is_unseen and view.n_observed:
+            raise DataError(
+                f"No chunk so far has had view {each.name!r}, so it cannot place samples. "
+                "Leave it out, or first pass samples that have it to partial_fit."
+            )
+
+
+def check_fittable(views: Views, n_clusters: int, *, more_to_come: bool = False) -> None:
+    """Refuse data from which no method could learn one clustering, even with `more_to_come`."""
     for view in views:
-        if not view.n_observed:
+        if not view.n_observed and not more_to_come:
             raise DataError(f"View {view.name!r} is empty: no sample has it. Leave it out.")
     if n_clusters > views.n_samples:
         raise DataError(
@@ -123,7 +146,7 @@ def check_fittable(views: Views, n_clusters: int) -> None:
             f"{views.n_samples:,} samples. Ask for fewer clusters."
         )
     n_groups, group = connected_components(views.mask.T.astype(np.float32) @ views.mask > 0)
-    if n_groups > 1:
+    if n_groups > 1 and not more_to_come:
         names = np.array(views.names, dtype=object)
         listed = " and ".join(f"({', '.join(names[group == g])})" for g in range(n_groups))
         raise DataError(

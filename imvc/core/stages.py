@@ -25,7 +25,8 @@ class Stage:
 
     Two methods are optional. ``apply(value)`` maps new samples with what `fit` learned; without
     it, the model predicts by neighbours. ``partial_fit(value, context)`` learns from one more
-    chunk of a stream. Both may be given views that have no rows.
+    chunk of a stream. Both may be given views that have no rows, and so may the `fit` of a stage
+    that has `partial_fit`, since it takes a stream's first chunk.
 
     Attributes
     ----------
@@ -104,6 +105,9 @@ class Representation(Stage):
     role = Role.REPRESENTATION
 
 
+_UNSEEN = "unseen"
+
+
 class PerView(Representation):
     """A representation that treats each view alone, by a map that also serves new samples."""
 
@@ -115,17 +119,38 @@ class PerView(Representation):
         """Transform rows of one view."""
         raise NotImplementedError(f"{type(self).__name__} must define map")
 
+    def update(self, values: Matrix, learned: Any) -> Any:
+        """Return `learned` revised by more rows of a stream; by default, the first rows decide."""
+        return learned
+
     def fit(self, views: Views, context: Context) -> Views:
         """Learn each view's map and apply it."""
-        self.learned_ = [self.learn(view.values, context) for view in views]
+        self.learned_ = [self._learn_view(view, _UNSEEN, context) for view in views]
+        return self.apply(views)
+
+    def partial_fit(self, views: Views, context: Context) -> Views:
+        """Revise each view's map by one more chunk, and apply it."""
+        pairs = zip(views, self.learned_, strict=True)
+        self.learned_ = [self._learn_view(view, learned, context) for view, learned in pairs]
         return self.apply(views)
 
     def apply(self, views: Views) -> Views:
         """Map new samples."""
         return views.with_views(map(self._map_view, views, self.learned_))
 
+    def _learn_view(self, view: View, learned: Any, context: Context) -> Any:
+        if not view.n_observed:
+            return learned
+        if _is_unseen(learned):
+            return self.learn(view.values, context)
+        return self.update(view.values, learned)
+
     def _map_view(self, view: View, learned: Any) -> View:
-        return view.with_values(self.map(view.values, learned))
+        return view if _is_unseen(learned) else view.with_values(self.map(view.values, learned))
+
+
+def _is_unseen(learned: Any) -> bool:
+    return isinstance(learned, str) and learned == _UNSEEN
 
 
 class Completion(Stage):

@@ -13,5 +13,14 @@ def is_counts(values: Matrix) -> bool:
 
 def inverse_frequencies(values: Matrix) -> Array:
     """Return each column's smoothed inverse document frequency."""
-    frequencies = np.asarray((values != 0).sum(axis=0))
-    return np.log((1 + values.shape[0]) / (1 + frequencies)) + 1
+    return invert_frequencies(document_frequencies(values), values.shape[0])
+
+
+def document_frequencies(values: Matrix) -> Array:
+    """Return the number of rows in which each column is not zero."""
+    return np.asarray((values != 0).sum(axis=0))
+
+
+def invert_frequencies(frequencies: Array, n_rows: int) -> Array:
+    """Turn `document_frequencies` among `n_rows` rows into `inverse_frequencies`."""
+    return np.log((1 + n_rows) / (1 + frequencies)) + 1

@@ -9,7 +9,7 @@ from imvc.core.parameters import Count
 from imvc.core.stages import Assignment
 from imvc.numerics.graphs import spectral_embedding
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import TINY, row_squares, softmax, stochastic_rows, unit_rows
+from imvc.numerics.linalg import TINY, dense, row_squares, softmax, stochastic_rows, unit_rows
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.types import Matrix
 
@@ -32,9 +32,23 @@ class KMeans(Assignment):
         points = self._points(consensus)
         found = kmeans(points, context.n_clusters, context.rng, n_init=self.n_init)
         self.centres_ = found.centres
+        self.sizes_ = np.bincount(found.labels, minlength=context.n_clusters).astype(float)
         # Only the directions that separate the centres bear on a membership.
         variance = found.inertia / (points.shape[0] * min(points.shape[1], context.n_clusters))
         self.variance_ = max(variance, 1e-12 * float(row_squares(points).mean()), TINY)
+        return self.apply(consensus)
+
+    def partial_fit(self, consensus: Consensus, context: Context) -> Consensus:
+        """Move the centres by one more chunk; each stands in for the samples that it has had."""
+        points, k = dense(self._points(consensus)), len(self.centres_)
+        # Earlier stages are still learning, so the older an embedding, the less it counts.
+        past = self.sizes_ * self.sizes_.sum() / (self.sizes_.sum() + len(points)) + 1e-3
+        weights = np.concatenate([past, np.ones(len(points))])
+        pooled = np.vstack([self.centres_, points])
+        found = kmeans(pooled, k, context.rng, start=self.centres_, weights=weights)
+        self.centres_, self.sizes_ = found.centres, np.bincount(found.labels, weights, k)
+        scatter = self.variance_ * past.sum() + found.inertia / min(points.shape[1], k)
+        self.variance_ = scatter / weights.sum()
         return self.apply(consensus)
 
     def apply(self, consensus: Consensus) -> Consensus:

@@ -11,11 +11,15 @@ from imvc.numerics.linalg import (
     column_moments,
     dense,
     reciprocal,
-    row_squares,
     scale_columns,
     unit_rows,
 )
-from imvc.numerics.text import inverse_frequencies, is_counts
+from imvc.numerics.text import (
+    document_frequencies,
+    inverse_frequencies,
+    invert_frequencies,
+    is_counts,
+)
 from imvc.numerics.types import Array, Matrix
 
 
@@ -69,18 +73,38 @@ class Normalize(PerView):
 
     Sparse non-negative views get TF-IDF. Others are standardised and then, if they have more than
     ten columns, scaled to unit rows; narrower ones keep their geometry, at a mean squared row
-    length of 1.
+    length of 1. In a stream, the statistics cover all rows so far.
     """
 
     def learn(self, values: Matrix, context: Context) -> Any:
         if is_counts(values):
-            return 0.0, inverse_frequencies(values), True
+            return {"n_rows": values.shape[0], "frequencies": document_frequencies(values)}
         means, deviations = column_moments(values)
-        factors = reciprocal(deviations)
-        size = np.sqrt(row_squares(_affine(values, means, factors)).mean())
-        return means, factors / (size or 1), bool(np.count_nonzero(factors) > 10)
+        return {"n_rows": values.shape[0], "means": means, "deviations": deviations}
+
+    def update(self, values: Matrix, learned: Any) -> Any:
+        n_rows = learned["n_rows"] + values.shape[0]
+        if "frequencies" in learned:
+            frequencies = learned["frequencies"] + document_frequencies(values)
+            return {"n_rows": n_rows, "frequencies": frequencies}
+        means, deviations = column_moments(values)
+        share, shift = values.shape[0] / n_rows, means - learned["means"]
+        # A constant column's mean differs between chunks by rounding alone.
+        shift[np.abs(shift) <= 1e-11 * np.abs(means)] = 0
+        variances = (1 - share) * (learned["deviations"] ** 2 + share * shift**2)
+        deviations = np.sqrt(variances + share * deviations**2)
+        return {
+            "n_rows": n_rows,
+            "means": learned["means"] + share * shift,
+            "deviations": deviations,
+        }
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
-        offsets, factors, to_unit_rows = learned
-        scaled = _affine(values, offsets, factors)
-        return unit_rows(scaled) if to_unit_rows else scaled
+        if "frequencies" in learned:
+            weights = invert_frequencies(learned["frequencies"], learned["n_rows"])
+            return unit_rows(scale_columns(values, weights))
+        means, factors = learned["means"], reciprocal(learned["deviations"])
+        if (n_varying := np.count_nonzero(factors)) > 10:
+            return unit_rows(_affine(values, means, factors))
+        uncentred = np.square(means * factors).sum() if sparse.issparse(values) else 0
+        return _affine(values, means, factors / (np.sqrt(n_varying + uncentred) or 1))
