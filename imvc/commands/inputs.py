@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from imvc.report import terminal
+
 if TYPE_CHECKING:
     from imvc.io.dataset import Dataset
 
@@ -35,17 +37,81 @@ class Inputs:
         int | None, _option("--fold", metavar="N", help="Which stored mask to use, from 1.")
     ] = None
     transpose: Annotated[
-        bool, _option("--transpose", help="Samples are in columns, and features in rows.")
+        bool | None,
+        _option(
+            "--transpose/--no-transpose", help="Samples are in columns. By default, IDs decide."
+        ),
+    ] = None
+    transpose_view: Annotated[
+        list[str] | None,
+        _option("--transpose-view", metavar="NAME", help="A view whose samples are in columns."),
+    ] = None
+    header: Annotated[
+        bool | None, _option("--header/--no-header", help="The first row names the columns.")
+    ] = None
+    ids: Annotated[
+        bool | None, _option("--ids/--no-ids", help="The first column holds sample IDs.")
+    ] = None
+    id_column: Annotated[
+        str | None, _option("--id-column", metavar="NAME", help="The column that holds sample IDs.")
+    ] = None
+    normalize_ids: Annotated[
+        bool, _option("--normalize-ids", help="Match IDs regardless of case and punctuation.")
     ] = False
+    trim_ids: Annotated[
+        int | None, _option("--trim-ids", metavar="N", help="Keep the first N characters of IDs.")
+    ] = None
+    exact_ids: Annotated[
+        bool, _option("--exact-ids", help="IDs that nearly match are different samples.")
+    ] = False
+    drop: Annotated[
+        list[str] | None,
+        _option("--drop-column", metavar="NAME", help="Leave out a column. May be repeated."),
+    ] = None
+    categorical: Annotated[
+        list[str] | None,
+        _option("--categorical", metavar="NAME", help="A column of codes or levels."),
+    ] = None
+    na_values: Annotated[
+        list[str] | None,
+        _option("--na-value", metavar="TEXT", help="Another spelling of a missing value."),
+    ] = None
+    zero_rows_missing: Annotated[
+        bool, _option("--zero-rows-missing", help="A row of zeros is a missing view.")
+    ] = False
+    select: Annotated[
+        list[str] | None,
+        _option("--select", metavar="NAME", help="A sheet, variable or modality to read."),
+    ] = None
+    kind: Annotated[
+        str | None,
+        _option("--kind", metavar="KIND", help="Precomputed: kernels, distances or graphs."),
+    ] = None
+    absent: Annotated[
+        str | None,
+        _option("--absent", metavar="zero|missing", help="Cells that a long table leaves out."),
+    ] = None
+    separator: Annotated[
+        str | None,
+        _option("--separator", metavar="CHAR", help="The character between cells, or 'tab'."),
+    ] = None
+    decimal: Annotated[
+        str | None, _option("--decimal", metavar="CHAR", help="The decimal mark, '.' or ','.")
+    ] = None
+    encoding: Annotated[
+        str | None,
+        _option("--encoding", metavar="NAME", help="The encoding of text, if not UTF-8."),
+    ] = None
 
-    def read(self, like: Any = None, *, quiet: bool = False) -> "Dataset":
+    def read(self, like: Any = None, *, quiet: bool = False, **extra: Any) -> "Dataset":
         """Read the files and print the notes. `like` is the model that will place the samples."""
         from imvc.io.dataset import read_dataset
 
         options = {field.name: getattr(self, field.name) for field in fields(self)}
-        dataset = read_dataset(options.pop("files"), like=like, **options)
+        options["transpose"] = options.pop("transpose_view") or self.transpose
+        dataset = read_dataset(options.pop("files"), like=like, **options, **extra)
         for note in () if quiet else dataset.views.notes:
-            typer.echo(note, err=True)
+            terminal.note(note)
         return dataset
 
 

@@ -1,179 +1,173 @@
 """The door: check whatever the user passes as `views`, and convert it to `Views`, once."""
 
-import sys
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from imvc.core.categories import encode
 from imvc.core.data import View, Views
-from imvc.core.errors import DataError, examples
+from imvc.core.errors import DataError, ImvcWarning, examples
+from imvc.core.frames import has_default_index, is_frame, to_grid
+from imvc.core.ids import align
 from imvc.core.kinds import Kind
-from imvc.numerics.types import Array, Matrix
+from imvc.core.precomputed import in_row_order, observed_block
+from imvc.core.schema import ViewSchema, find_views
+from imvc.core.table import Table
+from imvc.numerics.types import Array
+
+_BLOCK_CELLS = 2**20
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """One view before joining. A row that is all NaN is a missing view.
+def as_views(
+    views: Any, mask: Any = None, *, exact_ids: bool = False, like: Sequence[ViewSchema] = ()
+) -> Views:
+    """Convert arrays, sparse matrices, DataFrames or AnnData, in a list or a dict, to `Views`.
 
-    Without `ids`, rows are matched by position. `origin` names the table in messages.
-    """
-
-    name: str
-    values: Matrix
-    ids: Array | None = None
-    feature_names: Array | None = None
-    kind: Kind = Kind.FEATURES
-    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    origin: str = ""
-
-    @property
-    def label(self) -> str:
-        """How messages refer to this table."""
-        return self.origin or f"View {self.name!r}"
-
-
-def as_views(views: Any, mask: Any = None) -> Views:
-    """Convert arrays, sparse matrices or DataFrames, in a list or a dict, to `Views`.
-
-    `mask`, of shape (n_samples, n_views), is true where a view is observed.
+    Parameters
+    ----------
+    views : list, dict, MuData or Views
+    mask : array or DataFrame of shape (n_samples, n_views)
+        True where a view is observed. A DataFrame is matched by ID and by view name.
+    exact_ids : bool
+        Accept IDs that nearly match across views as different samples.
+    like : list of ViewSchema
+        A model's ``schema_``, so that word columns are read as they were in training.
     """
     if isinstance(views, Views):
         if mask is not None:
-            views = views.hide(_checked_mask(mask, views.n_samples, len(views)))
-        return _with_everyone_observed(views)
-    if hasattr(views, "shape") and len(views.shape) == 2:
+            views = views.hide(checked_mask(mask, views.sample_ids, views.names))
+        return with_everyone_observed(views)
+    named = _named(views)
+    given = [(name, values) for name, values in named if values is not None]
+    grids = [to_grid(name, values) for name, values in given]
+    if like:
+        slots = [slot for slot, (_, values) in enumerate(named) if values is not None]
+        grids = list(map(ViewSchema.prepare, find_views(like, grids, slots, len(named)), grids))
+    numbered = {len(values) for _, values in given if has_default_index(values)}
+    if len(numbered) > 1:
+        warnings.warn(
+            "DataFrames of different lengths were joined on their row numbers 0, 1, 2... "
+            "If those do not identify the samples, set each index to the sample IDs.",
+            ImvcWarning,
+            stacklevel=2,
+        )
+    return join(list(map(encode, grids)), mask, exact_ids=exact_ids)
+
+
+def _named(views: Any) -> list[tuple[str, Any]]:
+    views = getattr(views, "mod", views) if hasattr(views, "obs_names") else views
+    if isinstance(views, Table) or len(getattr(views, "shape", ())) == 2:
         views = [views]
     if isinstance(views, Mapping):
-        named = [(str(name), values) for name, values in views.items()]
-    elif isinstance(views, Sequence | np.ndarray) and not isinstance(views, str):
-        named = [(f"view_{position}", values) for position, values in enumerate(views)]
-    else:
-        raise DataError(
-            "The views must be a list or dict of arrays, sparse matrices or DataFrames; got "
-            f"{type(views).__name__}. For files, pass what imvc.read(paths) returns."
-        )
-    return join([_table(name, values) for name, values in named if values is not None], mask)
+        return [(str(name), values) for name, values in views.items()]
+    if isinstance(views, Sequence | np.ndarray) and not any(
+        isinstance(each, str | PathLike) for each in views
+    ):
+        return [(f"view_{position}", values) for position, values in enumerate(views)]
+    raise DataError(
+        "The views must be a list or dict of arrays, sparse matrices or DataFrames; got "
+        f"{views!r:.80}. For files, pass what imvc.read(paths) returns."
+    )
 
 
-def join(tables: Sequence[Table], mask: Any = None) -> Views:
+def join(tables: Sequence[Table], mask: Any = None, *, exact_ids: bool = False) -> Views:
     """Join tables on their IDs, in order of first appearance, or by position if none has IDs."""
     if not tables:
         raise DataError("There are no views. Pass at least one table.")
-    sample_ids, positions = _align(tables)
+    return with_everyone_observed(assemble(tables, *align(tables, exact_ids), mask))
+
+
+def assemble(
+    tables: Sequence[Table], sample_ids: Array, positions: Sequence[Array], mask: Any = None
+) -> Views:
+    """Keep each aligned table's observed rows. A sample may be left with no view."""
     if mask is not None:
-        mask = _checked_mask(mask, len(sample_ids), len(tables))
-    views = [
-        _view(table, rows, None if mask is None else mask[rows, column], sample_ids)
-        for column, (table, rows) in enumerate(zip(tables, positions, strict=True))
-    ]
-    return _with_everyone_observed(Views(tuple(views), sample_ids))
+        mask = checked_mask(mask, sample_ids, [table.name for table in tables])
+    views, notes = [], []
+    for column, (table, rows) in enumerate(zip(tables, positions, strict=True)):
+        if table.values.shape[1] == 0:
+            raise DataError(f"{table.label} is empty: it has no feature columns. Leave it out.")
+        local = np.arange(len(rows)) if mask is None else np.flatnonzero(mask[rows, column])
+        if (np.diff(rows) < 0).any():
+            local = local[np.argsort(rows[local])]
+        ids = sample_ids if table.ids is None else table.ids
+        notes += table.notes
+        if table.kind is Kind.FEATURES:
+            values = _floats(table.values)
+            local = _observed_rows(table, values, local, ids, notes)
+            if not np.array_equal(local, np.arange(len(rows))):
+                values = values[local]
+        else:
+            table = in_row_order(replace(table, values=_floats(table.values)))
+            values, local = observed_block(table, local, ids)
+        kind, names = table.kind, table.feature_names
+        views.append(View(table.name, values, rows[local], kind, names, table.categories))
+    return Views(tuple(views), sample_ids, notes=tuple(notes))
 
 
-def _table(name: str, values: Any) -> Table:
-    if isinstance(values, Table):
-        return values
-    ids = columns = None
-    # A DataFrame can only exist if pandas is loaded, and arrays should not pay for loading it.
-    if (pandas := sys.modules.get("pandas")) and isinstance(values, pandas.DataFrame):
-        ids, columns = values.index.to_numpy(), np.array(list(map(str, values.columns)), object)
-        values = values.to_numpy(na_value=np.nan)
-    try:
-        values = sparse.csr_array(values) if sparse.issparse(values) else np.asarray(values)
-        if values.dtype.kind not in "biuf":
-            values = values.astype(np.float64, casting="unsafe")
-    except (TypeError, ValueError) as error:
-        raise DataError(f"View {name!r} must hold numbers only: {error}.") from error
-    if values.ndim == 1:
-        values = values[:, None]
-    if values.ndim != 2:
-        raise DataError(f"View {name!r} must be samples x features; its shape is {values.shape}.")
-    return Table(name, values, ids, columns)
-
-
-def _align(tables: Sequence[Table]) -> tuple[Array, list[Array]]:
-    if all(table.ids is None for table in tables):
-        if len({table.values.shape[0] for table in tables}) > 1:
-            sizes = ", ".join(f"{t.origin or t.name}: {t.values.shape[0]:,}" for t in tables)
-            raise DataError(
-                f"Views without sample IDs must have the same number of rows ({sizes}). "
-                "Give them IDs, or mark a missing view with a row of NaN."
-            )
-        everyone = np.arange(tables[0].values.shape[0])
-        return everyone, [everyone] * len(tables)
-    import pandas as pd
-
-    indexes = []
-    for table in tables:
-        if table.ids is None:
-            raise DataError(
-                f"{table.label} has no sample IDs, while other views do. Give all views IDs, "
-                "or none to match rows by position."
-            )
-        index = pd.Index(table.ids)
-        if index.has_duplicates:
-            raise DataError(
-                f"{table.label} has duplicate sample IDs: "
-                f"{examples(index[index.duplicated()].unique())}. Keep one row for each sample."
-            )
-        indexes.append(index)
-    codes, sample_ids = pd.factorize(indexes[0].append(indexes[1:]), use_na_sentinel=False)
-    return np.asarray(sample_ids), np.split(codes, np.cumsum([len(i) for i in indexes])[:-1])
-
-
-def _checked_mask(mask: Any, n_samples: int, n_views: int) -> Array:
-    mask = np.asarray(mask)
-    if mask.shape != (n_samples, n_views):
-        raise DataError(
-            f"The mask must be samples x views, {(n_samples, n_views)}; its shape is {mask.shape}."
-        )
+def checked_mask(mask: Any, sample_ids: Array, names: Sequence[str]) -> Array:
+    """Return a mask as booleans of shape (n_samples, n_views), or refuse it."""
+    if is_frame(mask) and mask.ndim == 2:
+        if set(mask.columns) == set(names):
+            mask = mask[list(names)]
+        if mask.index.is_unique and (rows := mask.index.get_indexer(sample_ids)).min() >= 0:
+            mask = mask.iloc[rows]
+        elif sample_ids.dtype == object and not has_default_index(mask):
+            raise DataError("The mask's index must list each sample ID once. Correct it.")
+    mask, shape = np.asarray(mask), (len(sample_ids), len(names))
+    if mask.shape != shape:
+        raise DataError(f"The mask must be samples x views, {shape}; its shape is {mask.shape}.")
     if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
         raise DataError("The mask must hold only true (observed) and false, or 1 and 0.")
     return np.asarray(mask, dtype=bool)
 
 
-def _view(table: Table, rows: Array, shown: Array | None, sample_ids: Array) -> View:
-    values = table.values
-    if values.shape[1] == 0:
-        raise DataError(f"{table.label} is empty: it has no feature columns. Leave it out.")
-    if values.dtype not in (np.float32, np.float64):
-        values = values.astype(np.float64)
-    local = np.arange(len(rows)) if shown is None else np.flatnonzero(shown)
-    # One product finds the few rows worth a closer look, with no temporary of the view's size.
-    with np.errstate(all="ignore"):
-        sums = values @ np.ones(values.shape[1], values.dtype)
-    suspects = local[~np.isfinite(sums[local])]
-    local = np.setdiff1d(local, _blank_rows(table, suspects, sample_ids[rows[suspects]]), True)
-    local = local[np.argsort(rows[local], kind="stable")]
-    view = View(table.name, values, rows, table.kind, table.feature_names, table.categories)
-    if not np.array_equal(local, np.arange(len(rows))):
-        return view.select(local, rows[local])
-    return view
-
-
-def _blank_rows(table: Table, suspects: Array, ids: Array) -> Array:
-    blank = np.zeros(len(suspects), dtype=bool)
-    step = max(1, 2**20 // table.values.shape[1])
-    for start in range(0, len(suspects), step):
-        block = table.values[suspects[start : start + step]]
-        block = block.toarray() if sparse.issparse(block) else block
-        if np.isinf(block).any():
-            row, column = np.argwhere(np.isinf(block))[0]
-            feature = column if table.feature_names is None else table.feature_names[column]
-            raise DataError(
-                f"{table.label} has an infinite value for sample {str(ids[start + row])!r} in "
-                f"column {str(feature)!r}. Replace it with a number, or leave the cell empty."
-            )
-        blank[start : start + step] = np.isnan(block).all(axis=1)
-    return suspects[blank]
-
-
-def _with_everyone_observed(views: Views) -> Views:
+def with_everyone_observed(views: Views) -> Views:
+    """Refuse samples that have no view."""
     if not views.counts.all():
         raise DataError(
             f"These samples have no view at all: {examples(views.sample_ids[views.counts == 0])}. "
-            "Remove them, or give each at least one observed row."
+            f"Remove them, or give each a row in one of: {', '.join(views.names)}."
         )
     return views
+
+
+def _floats(values: Any) -> Any:
+    """Use single precision wherever it holds the values exactly."""
+    kind = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+    values = sparse.csr_array(values) if sparse.issparse(values) else values
+    return values.astype(kind, copy=False)
+
+
+def _observed_rows(table: Table, values: Any, local: Array, ids: Array, notes: list[str]) -> Array:
+    # One product finds the few rows worth a closer look, with no temporary of the view's size.
+    with np.errstate(all="ignore"):
+        sums = (values @ np.linspace(1, 2, values.shape[1], dtype=values.dtype))[local]
+    suspects = local[~np.isfinite(sums) | (sums == 0)]
+    is_blank, is_zero = np.zeros((2, values.shape[0]), dtype=bool)
+    step = len(local) + 1 if sparse.issparse(values) else _BLOCK_CELLS // values.shape[1] + 1
+    for start in range(0, len(suspects), step):
+        rows = suspects[start : start + step]
+        block = values[rows]
+        if (infinite := abs(block) == np.inf).sum():
+            row, column = (each[0] for each in infinite.nonzero())
+            feature = column if table.feature_names is None else table.feature_names[column]
+            raise DataError(
+                f"{table.label} has an infinite value for sample {str(ids[rows[row]])!r} in "
+                f"column {str(feature)!r}. Replace it with a number, or leave the cell empty."
+            )
+        is_blank[rows] = (block != block).sum(axis=1) == values.shape[1]
+        is_zero[rows] = (block != 0).sum(axis=1) == 0
+    if is_zero.any() and (table.zero_rows_missing or values.shape[1] > 1):
+        verdict = (
+            "They count as missing."
+            if table.zero_rows_missing
+            else "They count as measured; if they stand for a missing view, use --zero-rows-missing."
+        )
+        notes.append(f"{table.label}: all values are 0 for {examples(ids[is_zero])}. {verdict}")
+    return local[~(is_blank | (is_zero & table.zero_rows_missing))[local]]

@@ -1,5 +1,8 @@
 """What a model remembers of its input, so that new samples reach the stages in the same form."""
 
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,9 +10,14 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from imvc.core.categories import indicators, level_names
+from imvc.core.cells import text_array
 from imvc.core.data import View, Views
-from imvc.core.errors import DataError, examples, suggest
+from imvc.core.errors import DataError, ImvcWarning, examples, suggest
+from imvc.core.grid import Grid
 from imvc.core.kinds import Kind
+from imvc.core.table import Table
+from imvc.numerics.linalg import dense
 from imvc.numerics.types import Array, Matrix
 
 SPARSE_BELOW = 0.1
@@ -83,41 +91,126 @@ class ViewSchema:
                 f"View {self.name!r} is precomputed, so it cannot place new samples. "
                 "Predict from feature views, or fit again on all the samples."
             )
-        values = view.values
-        if self.feature_names is None or view.feature_names is None:
+        values, names = view.values, view.feature_names
+        if self.feature_names is None or names is None:
             if view.n_features != self.n_features:
                 raise DataError(
                     f"View {self.name!r} has {view.n_features:,} columns, and the model was "
                     f"fitted on {self.n_features:,}."
                 )
-        elif not np.array_equal(view.feature_names, self.feature_names):
-            position = {name: column for column, name in enumerate(view.feature_names)}
-            if absent := [name for name in self.feature_names if name not in position]:
+        elif not np.array_equal(names, self.feature_names):
+            if self.categories:
+                values, names = self._with_trained_levels(view)
+            order = _find_columns(self.feature_names, names)
+            if (order < 0).any():
                 raise DataError(
                     f"View {self.name!r} lacks columns that the model was fitted on: "
-                    f"{examples(absent)}. Add them; their cells may be empty."
+                    f"{examples(self.feature_names[order < 0])}. Add them; their cells may be empty."
                 )
-            values = values[:, [position[name] for name in self.feature_names]]
-        return View(self.name, values, view.rows, feature_names=self.feature_names)
+            values = values[:, order]
+        return View(
+            self.name, values, view.rows, Kind.FEATURES, self.feature_names, self.categories
+        )
+
+    def prepare(self, grid: Grid) -> Grid:
+        """Make a new table read like the training one, however few rows it has."""
+        grid = replace(grid, name=self.name, origin=grid.label)
+        if self.feature_names is None:
+            return grid
+        known = source_columns(self)
+        names = {column: grid.column_name(column) for column in range(grid.values.shape[1])}
+        words = {name.casefold() for name in self.categories}
+        grid = replace(
+            grid, categorical=frozenset(n for n in names.values() if n.casefold() in words)
+        )
+        if grid.feature_names is not None:
+            return grid.without_columns(c for c in grid.texts if names[c].casefold() not in known)
+        return grid
+
+    def _with_trained_levels(self, view: View) -> tuple[Array, list[str]]:
+        """Encode each word column again, with the levels that training saw."""
+        values, names = dense(view.values), list(view.feature_names)  # type: ignore[arg-type]
+        own = {name.casefold(): (name, levels) for name, levels in view.categories.items()}
+        position = {name.casefold(): column for column, name in enumerate(names)}
+        exact = {name: column for column, name in enumerate(names)}
+        blocks, added = [], []
+        for column, levels in self.categories.items():
+            if column.casefold() in own:
+                name, found = own[column.casefold()]
+                block = values[:, [exact[each] for each in level_names(name, found)]]
+                cells = [found[row.argmax()] if row.max(initial=0) > 0 else "" for row in block]
+            elif column.casefold() in position:
+                cells = text_array(values[:, position[column.casefold()]])
+            else:
+                raise DataError(
+                    f"View {self.name!r} lacks the column {column!r} that the model was fitted "
+                    "on. Add it; its cells may be empty."
+                )
+            code = {level.casefold(): number for number, level in enumerate(levels)}
+            code |= {level: number for number, level in enumerate(levels)} | {"": -1}
+            codes = np.array([code.get(c, code.get(c.casefold(), len(levels))) for c in cells])
+            if unseen := sorted({cells[row] for row in np.flatnonzero(codes == len(levels))}):
+                warnings.warn(
+                    f"View {self.name!r}, column {column!r}: the model has not seen "
+                    f"{examples(unseen)}, which counts as none of {examples(levels)}.",
+                    ImvcWarning,
+                    stacklevel=2,
+                )
+            blocks.append(indicators(codes, len(levels)))
+            added += level_names(column, levels)
+        return np.hstack([*blocks, values]), added + names
 
 
-def match_views(schema: list[ViewSchema], views: Views) -> Views:
+def match_views(schema: Sequence[ViewSchema], views: Views) -> Views:
     """Arrange new samples like the training data: the same views, with the same columns."""
-    names = [each.name for each in schema]
-    positional = all(name.removeprefix("view_").isdigit() for name in views.names)
-    found: dict[str, View] = {}
-    for position, view in enumerate(views):
-        if positional and len(views) == len(schema):
-            name = _name_by_columns(schema, view) or names[position]
-        else:
-            name = view.name if view.name in names else _name_by_columns(schema, view) or ""
-        if not name or name in found:
+    matched = find_views(schema, views.views, range(len(views)), len(views))
+    found = {each.name: view for each, view in zip(matched, views, strict=True)}
+    return views.with_views(each.match_columns(found.get(each.name)) for each in schema)
+
+
+def find_views(
+    schema: Sequence[ViewSchema], views: Sequence[View | Table], slots: Sequence[int], n_slots: int
+) -> list[ViewSchema]:
+    """Tell which training view each new one is: by its columns, its name or its slot in a list."""
+    trained = [source_columns(each) for each in schema]
+    is_renamed = {view.name for view in views} != {each.name for each in schema}
+    is_listed = is_renamed and n_slots == len(schema)
+    found: dict[str, ViewSchema] = {}
+    for view, slot in zip(views, slots, strict=True):
+        columns, is_unnamed = source_columns(view), view.name.removeprefix("view_").isdigit()
+        fitting = [
+            each
+            for each, known in zip(schema, trained, strict=True)
+            if (known <= columns if known and columns else each.n_features == view.values.shape[1])
+        ]
+        same = [each for each in schema if each.name == view.name]
+        similar = [each for each in fitting if each.name.casefold() in view.name.casefold()]
+        whole = [each for each in fitting if columns and source_columns(each) == columns]
+        listed = [schema[slot]] if is_listed else []
+        # A name that the user gave comes first. One that stands for a position yields to columns.
+        clues = [whole, fitting if columns else [], listed, same] if is_unnamed else [same]
+        longest = sorted(similar, key=lambda each: -len(each.name))[:1]
+        clues += [whole, longest, fitting, list(schema)]
+        match = next((clue[0] for clue in clues if len(clue) == 1), None)
+        if match is None:
+            shared = [len(known & columns) / max(len(known), 1) for known in trained]
+            match = schema[int(np.argmax(shared))] if max(shared) > 0.5 and not fitting else None
+        if match is None or match.name in found:
+            names = [each.name for each in schema]
             raise DataError(
-                f"View {view.name!r} does not match one of the model's views "
+                f"View {view.name!r} does not match exactly one of the model's views "
                 f"({', '.join(names)}).{suggest(view.name, names)} Name it like the one it is."
             )
-        found[name] = view
-    return views.with_views(each.match_columns(found.get(each.name)) for each in schema)
+        found[match.name] = match
+    return list(found.values())
+
+
+def source_columns(view: ViewSchema | View | Table) -> set[str]:
+    """Return the names, in lower case, of a view's columns before words were encoded."""
+    if view.feature_names is None:
+        return set()
+    encoded = {name for item in view.categories.items() for name in level_names(*item)}
+    return {name.casefold() for name in {*view.feature_names, *view.categories} - encoded}
 
 
 def convert(schema: list[ViewSchema], views: Views) -> Views:
@@ -148,19 +241,27 @@ def check_fittable(views: Views, n_clusters: int, *, more_to_come: bool = False)
     n_groups, group = connected_components(views.mask.T.astype(np.float32) @ views.mask > 0)
     if n_groups > 1 and not more_to_come:
         names = np.array(views.names, dtype=object)
-        listed = " and ".join(f"({', '.join(names[group == g])})" for g in range(n_groups))
+        ids = [examples(views.sample_ids[view.rows[:1]]) for view in views]
+        listed = " and ".join(
+            f"({', '.join(names[group == g])}, with IDs such as {ids[np.argmax(group == g)]})"
+            for g in range(n_groups)
+        )
         raise DataError(
             f"These groups of views share no sample: {listed}. Nothing links their clusters. "
             "Check that the sample IDs agree, or cluster each group alone."
         )
 
 
-def _name_by_columns(schema: list[ViewSchema], view: View) -> str | None:
-    if view.feature_names is None:
-        return None
-    columns = set(view.feature_names)
-    fitting = [s for s in schema if s.feature_names is not None and set(s.feature_names) <= columns]
-    return fitting[0].name if len(fitting) == 1 else None
+def _find_columns(wanted: Array, names: Sequence[str]) -> Array:
+    """Return each wanted name's position, or -1. Repeated names pair up in order."""
+    for spelling in (str, str.casefold):
+        positions = defaultdict(list)
+        for column in reversed(range(len(names))):
+            positions[spelling(names[column])].append(column)
+        order = np.array([(positions[spelling(name)] or [-1]).pop() for name in wanted])
+        if order.min() >= 0:
+            break
+    return order
 
 
 def _column_means(values: Matrix) -> Array:

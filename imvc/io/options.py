@@ -1,23 +1,98 @@
 """The settings that decide what a file leaves open."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+from imvc.core.errors import ParameterError, suggest
+from imvc.core.kinds import PER_VIEW
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_KINDS = {"kernel": "kernels", "distance": "distances", "graph": "graphs"}
+_CHOICES = {
+    "decimal": (".", ","),
+    "absent": ("zero", "missing"),
+    "kind": tuple(map(str, PER_VIEW)),
+}
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read one file. Where a setting is None, the file's contents decide."""
+    """How to read one file. Where a setting is None, the file's contents decide.
+
+    Attributes
+    ----------
+    transpose : bool
+        Whether the samples are in columns.
+    header : bool
+        Whether the first row names the columns.
+    ids : bool
+        Whether the first column holds sample IDs.
+    id_column : str
+        The name of the column that holds them.
+    drop, categorical : tuple of str
+        Columns to leave out, and columns that are categories whatever they hold.
+    na_values : tuple of str
+        Further spellings of a missing value.
+    separator, decimal, encoding : str
+        For text files. A space stands for any run of white space.
+    select : tuple of str
+        The sheets, variables or modalities to read, from a file that holds several.
+    kind : {"features", "kernels", "distances", "graphs"}
+    absent : {"zero", "missing"}
+        What a cell is that a long table does not list.
+    zero_rows_missing : bool
+        Whether a row of zeros is a missing view.
+    """
 
     transpose: bool | None = None
     header: bool | None = None
     ids: bool | None = None
     id_column: str | None = None
-    drop: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    na_values: Sequence[str] = ()
+    drop: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    na_values: tuple[str, ...] = ()
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    select: Sequence[str] = ()
+    select: tuple[str, ...] = ()
     kind: str | None = None
+    absent: str | None = None
     zero_rows_missing: bool = False
+
+    def updated(self, settings: Mapping[str, Any]) -> Self:
+        """Return these options with a user's settings, checked. None changes nothing."""
+        types = {each.name: each.type for each in fields(self)}
+        for key in settings:
+            if key not in types:
+                raise ParameterError(
+                    f"There is no reading option {key!r}.{suggest(key, types)} "
+                    f"The options are: {', '.join(types)}."
+                )
+        given = {key: value for key, value in settings.items() if value is not None}
+        return replace(self, **{key: _checked(key, types[key], v) for key, v in given.items()})
+
+
+def _checked(key: str, kind: Any, value: Any) -> Any:
+    if kind == tuple[str, ...]:
+        return tuple(map(str, value if isinstance(value, list | tuple | set) else [value]))
+    if kind in (bool, bool | None):
+        if not isinstance(value, bool):
+            raise ParameterError(f"The option {key!r} is true or false; got {value!r:.80}.")
+        return value
+    value = str(value)
+    value = {"separator": _SEPARATORS, "kind": _KINDS}.get(key, {}).get(value, value)
+    if key in _CHOICES and value not in _CHOICES[key]:
+        allowed = ", ".join(map(repr, _CHOICES[key]))
+        raise ParameterError(f"The option {key!r} is one of {allowed}; got {value!r:.80}.")
+    if key == "separator" and (len(value) != 1 or value in '"\r\n'):
+        raise ParameterError(f"The separator is one character, or 'tab'; got {value!r:.80}.")
+    if key == "encoding":
+        try:
+            value = codecs.lookup(value).name
+        except LookupError:
+            raise ParameterError(
+                f"There is no encoding named {value!r}. Common ones are cp1252 and utf-16."
+            ) from None
+    return value

@@ -1,5 +1,6 @@
 """Write tables as CSV that no spreadsheet will run, and that imvc reads back unchanged."""
 
+import re
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from imvc.core.atomic import atomic_path
+from imvc.numerics.types import Array
 
 # An apostrophe makes a cell text. One that is already there gets another, so reading can undo it.
 _FORMULA = r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -43,11 +45,11 @@ def write_csv(path: str | PathLike[str], columns: Mapping[str, Any]) -> None:
             _write(file, [_cells(each[start : start + step]) for each in arrays], quoting)
 
 
-def unescape(texts: pa.Array) -> pa.Array:
+def unescape(texts: Array) -> Array:
     """Remove the apostrophe that `write_csv` puts before text that looks like a formula."""
-    if not pc.any(pc.starts_with(texts, "'")).as_py():
+    if "'" not in "".join(texts):
         return texts
-    return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
+    return np.array([re.sub(f"^'(?={_FORMULA})", "", text) for text in texts], dtype=object)
 
 
 def _text(values: Any) -> pa.Array:
