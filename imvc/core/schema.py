@@ -18,6 +18,7 @@ from imvc.core.grid import Grid
 from imvc.core.kinds import Kind
 from imvc.core.table import Table
 from imvc.numerics.linalg import dense
+from imvc.numerics.linalg import to_csr
 from imvc.numerics.types import Array, Matrix
 
 SPARSE_BELOW = 0.1
@@ -43,7 +44,7 @@ class ViewSchema:
         if view.kind is Kind.FEATURES and view.n_observed:
             means = _column_means(values)
             cells = view.n_observed * view.n_features
-            filled = values.count_nonzero() if is_sparse else np.count_nonzero(values)
+            filled = values.count_nonzero() if is_sparse else np.count_nonzero(values != 0)
             # Storage follows the values, so that a matrix gives one result however it arrives.
             is_sparse = filled < SPARSE_BELOW * cells or (
                 is_sparse and cells > _MAX_CELLS_TO_DENSIFY
@@ -68,7 +69,7 @@ class ViewSchema:
         """Give a view what stages rely on: read-only float64 values with no NaN."""
         values = view.values
         if self.is_sparse:
-            values = sparse.csr_array(values, dtype=np.float64, copy=True)
+            values = to_csr(values)
             values.sum_duplicates()
             values.eliminate_zeros()
             if self.means is not None:

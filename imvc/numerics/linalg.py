@@ -15,6 +15,17 @@ def dense(matrix: Matrix) -> Array:
     return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
 
 
+def to_csr(matrix: Matrix) -> Matrix:
+    """Return a float64 CSR copy; from a dense array, several times quicker than SciPy does."""
+    if sparse.issparse(matrix):
+        return sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    rows, columns = np.divmod(np.flatnonzero(matrix != 0), matrix.shape[1])
+    starts = rows.searchsorted(np.arange(len(matrix) + 1))
+    index = np.int32 if max(len(rows), *matrix.shape) < 2**31 else np.int64
+    parts = (matrix[rows, columns], columns.astype(index), starts.astype(index))
+    return sparse.csr_array(parts, shape=matrix.shape, dtype=np.float64)
+
+
 def row_squares(matrix: Matrix) -> Array:
     """Return each row's squared length."""
     if sparse.issparse(matrix):
@@ -92,6 +103,11 @@ def scatter_rows(values: Matrix, rows: Array, n_rows: int) -> Matrix:
 
 def polar(matrix: Array) -> Array:
     """Return the matrix with orthonormal columns (or rows) that is best aligned with `matrix`."""
+    if len(matrix) > max(100, 2 * matrix.shape[1]) and matrix.dtype == np.float64:
+        # The Gram matrix is several times quicker, and accurate unless it is nearly singular.
+        squares, axes = np.linalg.eigh(matrix.T @ matrix)
+        if squares[0] > 1e-4 * squares[-1]:
+            return matrix @ (axes / np.sqrt(squares) @ axes.T)
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     return left @ right
 
