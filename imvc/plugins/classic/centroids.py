@@ -1,0 +1,71 @@
+"""What the classic variants of k-means share: their start, and their map for new samples."""
+
+import numpy as np
+
+from imvc.core.context import Context
+from imvc.core.data import Consensus, Views
+from imvc.core.kinds import Kind
+from imvc.core.parameters import Count, NonNegative
+from imvc.core.stages import Fusion
+from imvc.numerics.eigen import principal_axes
+from imvc.numerics.kmeans import kmeans
+from imvc.numerics.linalg import TINY, column_moments, one_hot, side_by_side
+from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.partitions import spherical_memberships, spherical_variance
+from imvc.numerics.types import Array
+
+
+def kmeans_start(views: Views, context: Context, n_init: int) -> Array:
+    """Return the (n, k) indicator of k-means on the views' k leading principal components.
+
+    Among many noisy columns, k-means on them all stops in poor local minima.
+    """
+    joined, k = side_by_side([view.values for view in views]), context.n_clusters
+    means = joined.sum(axis=0) / views.n_samples
+    _, axes = principal_axes(joined, k, centre=means, n_power=2)
+    return one_hot(kmeans(joined @ axes, k, context.rng, n_init=n_init).labels, k)
+
+
+def varying_views(views: Views) -> Array:
+    """Tell which views may have weight. A constant one fits perfectly, and would take it all."""
+    varying = np.array([column_moments(view.values)[1].any() for view in views])
+    return varying if varying.any() else ~varying
+
+
+class CentroidFusion(Fusion):
+    """A solver whose result is `centres_`, a (k, d_v) array for each view."""
+
+    gives = Kind.MEMBERSHIPS
+    needs_complete = True
+
+    n_init: Count = 10
+    max_iter: Count = 100
+    tol: NonNegative = 1e-6
+
+    def solve(self, views: Views, members: Array, context: Context) -> Array | None:
+        """Learn `centres_`, starting from the indicator `members`; return any view weights."""
+        raise NotImplementedError
+
+    def costs(self, views: Views) -> Array:
+        """Return the (n, k) cost of each sample in each cluster, as a squared distance."""
+        raise NotImplementedError
+
+    def fit(self, views: Views, context: Context) -> Consensus:
+        self.centres_: list[Array] = []
+        weights = self.solve(views, kmeans_start(views, context, self.n_init), context)
+        self.variance_ = spherical_variance(self.costs(views))
+        return self.apply(views).replace(view_weights=weights)
+
+    def apply(self, views: Views) -> Consensus:
+        costs = self.costs(views)
+        embedding = (costs.mean(axis=1, keepdims=True) - costs) / max(self.variance_, TINY)
+        return Consensus(embedding, None, self.memberships(views, costs))
+
+    def memberships(self, views: Views, costs: Array) -> Array:
+        """Return memberships whose largest entry is the method's label."""
+        return spherical_memberships(costs, self.variance_)
+
+    def distances(self, views: Views) -> Array:
+        """Return the (n_views, n, k) squared distances to the centres."""
+        pairs = zip(views, self.centres_, strict=True)
+        return np.stack([squared_distances(view.values, centres) for view, centres in pairs])
