@@ -65,8 +65,8 @@ def run_study(
             append_entry(journal, entries[trial.key])
     kept = _set_aside(earlier, study, sources, contenders)
     finished = [*kept, *(entries[trial.key] for trial in trials)]
-    rank = {each.name: position for position, each in enumerate(study.contenders)}
-    finished.sort(key=lambda entry: rank[entry["run"]["method"]])
+    names = list(dict.fromkeys(each.name for each in study.contenders))
+    finished.sort(key=lambda entry: names.index(entry["run"]["method"]))
     rows = [entry["run"] | outcome for entry in finished for outcome in entry["outcomes"]]
     return mark_best_points(tidy(rows))
 

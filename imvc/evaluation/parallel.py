@@ -139,19 +139,24 @@ def _usable_cores() -> int:
 def _on_dask(
     client: Any, call: Any, tasks: Sequence[Any], shared: Any, rescue: Any
 ) -> Iterator[tuple[int, Any]]:
+    import dask
     from distributed import KilledWorker, as_completed
 
     # As a task's result, unlike scattered data, the shared value survives the loss of a worker.
-    held = client.submit(partial(_identity, shared), pure=False)
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+        held = client.submit(partial(_identity, shared), pure=False)
     calls = [partial(call, task=task) for task in tasks]
     positions = {client.submit(each, held, pure=False): p for p, each in enumerate(calls)}
     try:
-        for future in as_completed(positions, loop=client.loop):
+        for future in as_completed(list(positions), loop=client.loop):
+            position = positions.pop(future)
             try:
                 result = future.result()
             except KilledWorker:
-                result = rescue(tasks[positions[future]], 0)
-            yield positions[future], result
+                result = rescue(tasks[position], 0)
+            # Dask would repeat a task that is still held if its worker were lost later.
+            future.release()
+            yield position, result
     finally:
         client.cancel(list(positions))
 

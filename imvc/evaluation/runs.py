@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from imvc.core.errors import DataError
 from imvc.evaluation.scores import SCORE_NAMES
@@ -65,5 +64,5 @@ def _read(path: Path) -> pd.DataFrame:
             "and resumes a study that was stopped."
         ) from error
     for name in _TEXTS:
-        runs[name] = unescape(pa.array(runs[name], pa.string())).to_pylist()
+        runs[name] = unescape(runs[name].to_numpy(dtype=object))
     return runs
