@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
 
@@ -36,12 +36,14 @@ class Registry:
         self.methods: dict[str, MethodSpec] = {}
         self.readers: dict[str, ReaderSpec] = {}
 
-    def add(self, source: object, name: str, package: str = "", version: str = "") -> Plugin:
+    def add(self, source: Any, name: str, package: str = "", version: str = "") -> Plugin:
         """Register a module, or an entry point to one. Its failures are recorded, not raised."""
         plugin = Plugin(name, package or name, version)
         self.plugins.append(plugin)
+        # Not isinstance: once Dask loads the importlib_metadata backport, the class is that one's.
+        is_entry_point = hasattr(source, "group") and hasattr(source, "load")
         try:
-            offered = _collect(source.load() if isinstance(source, EntryPoint) else source)
+            offered = _collect(source.load() if is_entry_point else source)
         except (Exception, SystemExit) as error:
             plugin.problems.append(f"{type(error).__name__}: {error}")
             return plugin
