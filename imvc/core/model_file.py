@@ -6,6 +6,7 @@ A stage is stored under its registered name, never an import path, so a file can
 import json
 import zipfile
 from collections.abc import Callable
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ from scipy import sparse
 
 from imvc.core.atomic import atomic_path
 from imvc.core.errors import ImvcError, ModelFileError, PluginError
+from imvc.core.memory import require_memory
 from imvc.core.recipes import stage
 from imvc.core.registry import registry
 from imvc.core.stages import Stage
@@ -37,13 +39,15 @@ def read_model(path: str | Path, restore: Callable[[dict[str, Any]], Model]) -> 
     """Read a model's state and hand it to `restore`."""
     try:
         with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            require_memory(size, f"Loading {path}", "Load it on a larger machine.")
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["version"] > FORMAT_VERSION:
                 raise ModelFileError(
                     f"{path} has format version {manifest['version']}, from imvc "
                     f"{manifest['imvc']}; this imvc reads up to {FORMAT_VERSION}. Upgrade imvc."
                 )
-            return restore(_decode(manifest["state"], archive))
+            return restore(_decode(manifest["state"], cache(partial(_read_array, archive))))
     except ImvcError:
         raise
     except OSError as error:
@@ -71,8 +75,11 @@ class _Encoder:
         if isinstance(value, np.ndarray):
             if value.dtype.kind not in "OT":
                 return {"array": self._array(value)}
+            # Sample IDs are text, and there may be millions.
+            if set(map(type, items := value.tolist())) == {str}:
+                return {"objects": items}
             plain = (str, int, float, tuple, np.generic)
-            items = [v if isinstance(v, plain) else str(v) for v in value.tolist()]
+            items = [v if isinstance(v, plain) else str(v) for v in items]
             return {"objects": [self.encode(item, where) for item in items]}
         if sparse.issparse(value):
             rows = sparse.csr_array(value)
@@ -117,40 +124,43 @@ def _is_learned(key: str) -> bool:
     return key.endswith("_") and not key.startswith("_")
 
 
-def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
+def _read_array(archive: zipfile.ZipFile, member: str) -> Any:
+    with archive.open(member) as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _decode(node: Any, read: Callable[[str], Any]) -> Any:
     if not isinstance(node, dict):
         return node
     ((tag, body),) = node.items()
     match tag:
         case "array" | "scalar":
-            with archive.open(body) as file:
-                array = np.lib.format.read_array(file, allow_pickle=False)
-            return array if tag == "array" else array[()]
+            return read(body) if tag == "array" else read(body)[()]
         case "objects":
-            return np.fromiter((_decode(item, archive) for item in body), dtype=object)
+            return np.fromiter((_decode(item, read) for item in body), dtype=object)
         case "sparse":
-            parts = tuple(_decode({"array": member}, archive) for member in body[0])
+            parts = tuple(map(read, body[0]))
             matrix = sparse.csr_array(parts, shape=tuple(body[1]))
             matrix.check_format(full_check=True)
             return matrix
         case "list":
-            return [_decode(item, archive) for item in body]
+            return [_decode(item, read) for item in body]
         case "tuple":
-            return tuple(_decode(item, archive) for item in body)
+            return tuple(_decode(item, read) for item in body)
         case "dict":
-            return {_decode(key, archive): _decode(item, archive) for key, item in body}
+            return {_decode(key, read): _decode(item, read) for key, item in body}
         case "stage":
-            return _decode_stage(body, archive)
+            return _decode_stage(body, read)
     raise ValueError(f"unknown entry {tag!r}")
 
 
-def _decode_stage(body: dict[str, Any], archive: zipfile.ZipFile) -> Stage:
+def _decode_stage(body: dict[str, Any], read: Callable[[str], Any]) -> Stage:
     if body["name"] not in registry().stages:
         raise PluginError(
             f"The model uses the stage {body['name']!r}, which is not installed. "
             f"Install or upgrade the package {body['package']!r}."
         )
-    built = stage(body["name"], **_decode(body["params"], archive))
-    learned = _decode(body["learned"], archive)
+    built = stage(body["name"], **_decode(body["params"], read))
+    learned = _decode(body["learned"], read)
     vars(built).update({key: item for key, item in learned.items() if _is_learned(key)})
     return built
