@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from imvc.core import engine, progress
+from imvc.core import engine, opening, progress
 from imvc.core.chain import check_chain
 from imvc.core.confidence import confidence, learn_witnesses
 from imvc.core.data import Consensus, Views
@@ -125,7 +125,9 @@ class Pipeline(ClusterMixin, BaseEstimator):
 
     def fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
         """Cluster the samples. `y` is ignored; `mask` is true where a view is observed."""
-        return self._fit(views, mask, more_to_come=False)
+        self._fit(views, mask, more_to_come=False)
+        warn_of_pattern(self.pattern_check_)
+        return self
 
     def _fit(self, views: Any, mask: Any, more_to_come: bool) -> Self:
         if self.n_clusters is None:
@@ -134,7 +136,6 @@ class Pipeline(ClusterMixin, BaseEstimator):
             )
         (fitted,) = self._fit_each(views, [self.n_clusters], mask, more_to_come)
         self.__dict__.update(vars(fitted))
-        warn_of_pattern(self.pattern_check_)
         return self
 
     def fit_each(self, views: Any, counts: Iterable[int], *, mask: Any = None) -> Iterator[Self]:
@@ -150,7 +151,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
         for count in counts:
             check_value("n_clusters", Count, count)
         check_value("landmarks", Count | None, self.landmarks)
-        seed = _seed(self.random_state)
+        seed = draw_seed(self.random_state)
         data = sample = as_views(views, mask)
         check_chain(stages, data)
         check_fittable(data, max(counts), more_to_come=more_to_come)
@@ -169,7 +170,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
             run, shared = engine.fit_stages(stages, shared, int(count), seed)
             model = copy(self)
             model.n_clusters, model.schema_, model.seed_ = count, schema, seed
-            model.n_samples_seen_ = data.n_samples
+            model.n_samples_seen_, model.opening_ = data.n_samples, None
             sizes = np.bincount(run.value.memberships.argmax(axis=1), minlength=count)
             model.cluster_order_ = np.argsort(-sizes, kind="stable")
             model._adopt(run, data)
@@ -182,12 +183,43 @@ class Pipeline(ClusterMixin, BaseEstimator):
 
     @available_if(_streams)
     def partial_fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
-        """Learn from one more chunk. Per-sample results then describe that chunk alone."""
+        """Learn from one more chunk. Per-sample results then describe that chunk alone.
+
+        The model keeps a stream's first few hundred samples until it has fitted them together.
+        """
+        data = as_views(views, mask)
         if not hasattr(self, "stages_"):
-            # A view may come late only if every stage that sees views can still learn of it.
-            on_views = [stage for stage in self.build_stages() if stage.role != "assignment"]
-            return self._fit(views, mask, all(hasattr(s, "partial_fit") for s in on_views))
-        data = match_views(self.schema_, as_views(views, mask))
+            return self._open(data)
+        data, count = match_views(self.schema_, data), len(self.cluster_order_)
+        if self.opening_ is None:
+            return self._update(data)
+        pooled = opening.extend(self.opening_, self.n_samples_seen_, data, self.schema_)
+        if opening.refit_is_due(self.n_samples_seen_, pooled.n_samples, count):
+            return self._reopen(pooled, data)
+        self._update(data).opening_ = opening.keep(pooled, count)
+        return self
+
+    def _open(self, data: Views) -> Self:
+        # A view may come late only if every stage that sees views can still learn of it.
+        on_views = [stage for stage in self.build_stages() if stage.role != "assignment"]
+        self._fit(data, None, all(hasattr(stage, "partial_fit") for stage in on_views))
+        self.opening_ = opening.keep(data, len(self.cluster_order_))
+        return self
+
+    def _reopen(self, pooled: Views, data: Views) -> Self:
+        """Fit afresh on the opening, whose last chunk is `data`, keeping the clusters' numbers."""
+        count = len(self.cluster_order_)
+        earlier = self._place(pooled.take(np.arange(self.n_samples_seen_)))[0].argmax(axis=1)
+        order = opening.matching_order(earlier, self._open(pooled).labels_[: len(earlier)], count)
+        self.cluster_order_ = self.cluster_order_[order]
+        prepared = convert(self.schema_, pooled)
+        features, _ = engine.apply_stages(self.stages_, self.n_leading_, None, prepared)
+        self.witnesses_ = learn_witnesses(features, order.argsort()[self.labels_], count)
+        self.sample_ids_, self.mask_ = data.sample_ids, data.mask
+        self._publish(*self._place(data))
+        return self
+
+    def _update(self, data: Views) -> Self:
         seed, count = (self.seed_, self.n_samples_seen_), len(self.cluster_order_)
         schema = list(map(ViewSchema.updated, self.schema_, data))
         chunk = convert(schema, data)
@@ -217,7 +249,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
     def assign(self, views: Any, *, mask: Any = None) -> Self:
         """Return a copy of this model whose per-sample results describe new samples."""
         check_is_fitted(self, "stages_")
-        data = match_views(self.schema_, as_views(views, mask))
+        data = match_views(self.schema_, as_views(views, mask, like=self.schema_))
         check_seen(self.schema_, data)
         placed = copy(self)
         placed.sample_ids_, placed.mask_ = data.sample_ids, data.mask
@@ -285,7 +317,8 @@ class Pipeline(ClusterMixin, BaseEstimator):
         return {"text/plain": summary_text(self), "text/html": summary_html(self)}
 
 
-def _seed(random_state: Any) -> int:
+def draw_seed(random_state: Any) -> int:
+    """Return the seed that a `random_state` stands for; None and generators give a new one."""
     if random_state is None or isinstance(random_state, np.random.Generator):
         return int(np.random.default_rng(random_state).integers(2**63))
     if isinstance(random_state, np.random.RandomState):

@@ -41,6 +41,7 @@ class Daimc(SharedFactor):
     alignment: NonNegative = 10.0
     sparsity: Positive = 1.0
     max_iter: Count = 30
+    tol: NonNegative = 1e-3
 
     def start(self, views: Views, context: Context) -> SharedState:
         mixture = starting_mixture(views, context.n_clusters, context.rng)

@@ -40,7 +40,7 @@ class Gpmvc(PrivateNmf):
     takes = (Kind.GRAPHS,)
     also_reads = Kind.FEATURES
 
-    smoothness: NonNegative = 0.1
+    smoothness: NonNegative = 0.03
 
     def start(self, views: Views, context: Context) -> PrivateState:
         assert views.source is not None

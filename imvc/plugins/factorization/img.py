@@ -24,8 +24,8 @@ class Img(GraphFactor):
 
     Parameters
     ----------
-    n_neighbors : int
-        The most entries in a row of the graph.
+    n_neighbors : int or None
+        The most entries in a row of the graph. None is the mean cluster size, within 5 to 30.
     smoothness : float
         The paper's beta: how alike the factors of linked samples are made.
     spread : float
@@ -38,7 +38,7 @@ class Img(GraphFactor):
         The relative change of the objective at which to stop.
     """
 
-    spread: Positive = 1.0
+    spread: Positive = 10.0
 
     def weigh(self, factor: Array, neighbors: Array, squared: Array) -> Array:
         return project_simplex(squared * (-self.smoothness / (4 * self.spread)))

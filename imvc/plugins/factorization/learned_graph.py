@@ -44,7 +44,7 @@ class GraphFactor(SharedFactor):
 
     gives = Kind.AFFINITY
 
-    n_neighbors: Count = 15
+    n_neighbors: Count | None = None
     smoothness: NonNegative = 1.0
     ridge: Positive = 0.01
     max_iter: Count = 10
@@ -84,7 +84,8 @@ class GraphFactor(SharedFactor):
 
     def solve_auxiliary(self, state: SharedState) -> None:
         factor, old = state.factor, state.auxiliary
-        neighbors, squared = nearest_neighbors(factor, self.n_neighbors)
+        n_neighbors = self.n_neighbors or int(np.clip(len(factor) / factor.shape[1], 5, 30))
+        neighbors, squared = nearest_neighbors(factor, n_neighbors)
         weights = self.weigh(factor, neighbors, squared) if neighbors.size else squared
         new = state.auxiliary = LearnedGraph(neighbors, weights)
         if old is not None:

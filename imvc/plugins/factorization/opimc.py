@@ -34,6 +34,9 @@ class Opimc(SharedFactor, Streaming):
         Samples per chunk; the chunks are made equal, so they may hold up to twice as many.
     n_passes : int
         Passes of `fit` over the chunks. `partial_fit` makes one.
+    forgetting : float
+        In `partial_fit`, a sample's weight is its place in the stream to this power, because
+        early chunks were solved with poorer bases. The paper has 0.
     max_iter : int
         The most rounds on a chunk.
     tol : float
@@ -42,7 +45,7 @@ class Opimc(SharedFactor, Streaming):
 
     gives = Kind.MEMBERSHIPS
 
-    ridge: NonNegative = 1.0
+    ridge: NonNegative = 5.0
     n_passes: Count = 1
     max_iter: Count = 30
 

@@ -49,8 +49,8 @@ class Pimvc(Fusion):
     """
 
     n_neighbors: Count = 5
-    smoothness: NonNegative = 1.0
-    ridge: Positive = 1.0
+    smoothness: NonNegative = 0.3
+    ridge: Positive = 0.1
     max_iter: Count = 30
     tol: NonNegative = 1e-3
 

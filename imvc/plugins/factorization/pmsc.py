@@ -29,8 +29,8 @@ class Pmsc(GraphFactor):
 
     Parameters
     ----------
-    n_neighbors : int
-        The most entries in a row of the graph.
+    n_neighbors : int or None
+        The most entries in a row of the graph. None is the mean cluster size, within 5 to 30.
     self_expression : float
         The weight of rebuilding each row of the factor from the others.
     smoothness : float

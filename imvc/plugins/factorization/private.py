@@ -10,7 +10,7 @@ from imvc.core.data import Consensus, View, Views
 from imvc.core.parameters import Count, NonNegative, Positive
 from imvc.core.stages import Fusion
 from imvc.numerics.linalg import reciprocal, row_squares
-from imvc.numerics.nmf import fixed_sum_nnls, mixed_nnls, nnls, quadratic_loss
+from imvc.numerics.nmf import fixed_sum_nnls, mixed_nnls, nnls
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.start import starting_mixture
 from imvc.plugins.factorization.targets import Target, require_non_negative
@@ -93,7 +93,7 @@ class PrivateFactors(Fusion):
             basis = self.solve_basis(state.bases[view], *target.normal_equations(factor))
             state.bases[view] = basis
             if target.earlier is not None:
-                loss += quadratic_loss(*target.earlier, basis)
+                loss += target.earlier.loss(basis)
         loss += self.encode(state, _INNER_ROUNDS)
         return loss + self.pull * state.disagreement() + self.penalty(state)
 

@@ -9,7 +9,6 @@ from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
 from imvc.core.parameters import Count, NonNegative
 from imvc.core.stages import Fusion
-from imvc.numerics.nmf import quadratic_loss
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.targets import Target
 
@@ -100,7 +99,7 @@ class SharedFactor(Fusion):
             state.bases[view] = self.solve_basis(state, view, *target.normal_equations(factor))
             loss += target.squared_norm
             if target.earlier is not None:
-                loss += quadratic_loss(*target.earlier, state.bases[view])
+                loss += target.earlier.loss(state.bases[view])
         problem = FactorProblem(state.targets, state.bases, len(state.factor))
         state.factor = self.solve_factor(state, problem)
         loss += problem.loss(state.factor)

@@ -4,12 +4,36 @@ Solvers reach the data only through two products, so filled and smoothed rows ar
 sparse views stay sparse.
 """
 
+import operator
+from typing import NamedTuple
+
 import numpy as np
 
 from imvc.core.data import View, Views
 from imvc.core.errors import DataError
 from imvc.numerics.linalg import reciprocal, row_squares, scatter_rows
+from imvc.numerics.nmf import quadratic_loss
 from imvc.numerics.types import Array, Matrix
+
+
+class Moments(NamedTuple):
+    """What a basis U needs to know of rows and their factor; ``gram @ U = cross`` fits them."""
+
+    gram: Array
+    cross: Array
+    squared_norm: float
+
+    def plus(self, other: "Moments | None") -> "Moments":
+        """Return the moments of both sets of rows."""
+        return self if other is None else Moments(*map(operator.add, self, other))
+
+    def times(self, weight: float) -> "Moments":
+        """Return the moments of the same rows, reweighted."""
+        return Moments(weight * self.gram, weight * self.cross, weight * self.squared_norm)
+
+    def loss(self, basis: Array) -> float:
+        """Return the squared residual of the rows."""
+        return self.squared_norm + quadratic_loss(self.gram, self.cross, basis)
 
 
 class Target:
@@ -21,15 +45,15 @@ class Target:
         The samples that have a row x_i.
     squared_norm : float
         The loss of a factor of zeros.
-    earlier : (gram, cross) or None
-        In a stream, the summed `moments` of the other chunks, which the basis must fit too.
+    earlier : Moments or None
+        In a stream, the moments of the other chunks, which the basis must fit too.
     """
 
     def __init__(self, view: View) -> None:
         self.values, self.rows = view.values, view.rows
         self.weights = np.ones(view.n_observed)
         self.squared_norm = float(row_squares(view.values).sum())
-        self.earlier: tuple[Array, Array] | None = None
+        self.earlier: Moments | None = None
         self._transposed = view.values.T
 
     def project(self, basis: Array) -> Array:
@@ -42,17 +66,14 @@ class Target:
             return factor.T @ self.values
         return (self._transposed @ factor).T
 
-    def moments(self, factor: Array) -> tuple[Array, Array]:
-        """Return the `gram` and `cross` of the basis's normal equations, ``gram @ U = cross``."""
+    def moments(self, factor: Array) -> Moments:
+        """Sum up these rows and their `factor`."""
         weighted = factor * self.weights[:, None]
-        return weighted.T @ factor, self.correlate(weighted)
+        return Moments(weighted.T @ factor, self.correlate(weighted), self.squared_norm)
 
     def normal_equations(self, factor: Array) -> tuple[Array, Array]:
-        """Return `moments`, with those of the earlier chunks added."""
-        gram, cross = self.moments(factor)
-        if self.earlier is None:
-            return gram, cross
-        return gram + self.earlier[0], cross + self.earlier[1]
+        """Return the `gram` and `cross` that the basis must fit, earlier chunks included."""
+        return self.moments(factor).plus(self.earlier)[:2]
 
     def loss(self, factor: Array, basis_gram: Array, projected: Array) -> float:
         """Return the weighted squared residual, from ``basis @ basis.T`` and `project`."""
