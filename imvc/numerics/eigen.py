@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 from scipy import sparse
+from scipy.linalg import lapack
 
-from imvc.numerics.linalg import dense, fix_signs, reciprocal
+from imvc.numerics.linalg import dense, fix_signs, reciprocal, with_entries
 from imvc.numerics.types import Array, Matrix
 
 _DENSE_UP_TO = 250
+_SMALL_BLOCK = 4_000
 
 
 def top_eigen(
@@ -54,7 +56,9 @@ def top_eigen(
         if residual <= max(tol * spread, 1e-12 * abs(values[0])):
             break
         cut = max(values[-1] - 1e-3 * spread, floor + 1e-3 * spread)
-        block = _filter(operator, block, image, floor, cut, values[0] + residual)
+        # The filter only steers the search, so it may round more coarsely than the rest.
+        coarse = residual > 1e-5 * (abs(values[0]) + abs(floor))
+        block = _filter(operator, block, image, floor, cut, values[0] + residual, coarse)
     else:
         values, block, _ = _rayleigh_ritz(operator, block)
     return values[:k], fix_signs(block[:, :k])
@@ -77,6 +81,20 @@ def dense_top_eigen(matrix: Array, k: int) -> tuple[Array, Array]:
 
 def orthonormal(block: Array) -> Array:
     """Return an orthonormal basis, with as many columns, that spans a tall matrix's columns."""
+    if block.dtype == np.float64 and block.size > _SMALL_BLOCK:
+        # Cholesky QR is several times faster. Its error is the squared condition number times
+        # the rounding, which a second pass removes unless the columns are nearly dependent.
+        basis = block
+        for _ in range(2):
+            gram = basis.T @ basis
+            factors = reciprocal(np.sqrt(gram.diagonal()))
+            triangle, failed = lapack.dpotrf(gram * factors * factors[:, None])
+            inverse = lapack.dtrtri(triangle)[0]
+            if failed or not (condition := np.linalg.norm(inverse)) < 1e6:
+                break
+            basis = basis @ (factors[:, None] * inverse)
+            if condition < 100:
+                return basis
     return scipy.linalg.qr(block, mode="economic", check_finite=False)[0]
 
 
@@ -141,20 +159,26 @@ def _rayleigh_ritz(operator: Any, block: Array) -> tuple[Array, Array, Array]:
 
 
 def _filter(
-    operator: Any, block: Array, image: Array, low: float, cut: float, high: float
+    operator: Any, block: Array, image: Array, low: float, cut: float, high: float, coarse: bool
 ) -> Array:
     """Damp the part of `block` whose eigenvalues lie in [low, cut]."""
     middle, radius = (cut + low) / 2, (cut - low) / 2
     # The degree is capped so that the leading direction cannot swamp the others.
     growth = np.arccosh(max((high - middle) / radius, 1 + 1e-9))
     previous, current = block, (image - middle * block) / radius
+    shift, scale = float(middle), float(2 / radius)
+    if coarse and sparse.issparse(operator):
+        entries = sparse.csr_array(operator)
+        operator = with_entries(entries, (entries.data * scale).astype(np.float32))
+        previous, current = previous.astype(np.float32), current.astype(np.float32)
+        shift, scale = shift * scale, 1.0
     for _ in range(int(np.clip(9 / growth, 1, 24)) - 1):
         following = operator @ current
-        following -= middle * current
-        following *= 2 / radius
+        following -= shift * current
+        following *= scale
         following -= previous
         previous, current = current, following
-    return current
+    return current.astype(block.dtype, copy=False)
 
 
 def _spectrum_floor(operator: Any, vector: Array, n_steps: int = 12) -> float:
