@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def methods(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="A method, or a recipe file.")
+        str | None, typer.Argument(metavar="NAME", help="A method, or a recipe file.")
     ] = None,
     recipe: Annotated[
         bool, typer.Option("--recipe", help="Print the method as a recipe to edit.")
@@ -29,8 +29,8 @@ def methods(
     if name is None:
         if recipe:
             raise ParameterError("--recipe needs a method's name: imvc methods auto --recipe")
-        rows = [(m.name, m.family, m.cost, _summary(m)) for m in list_methods()]
-        terminal.print_table(["method", "family", "cost", "summary"], rows)
+        rows = [(m.name, m.family, _summary(m)) for m in list_methods()]
+        terminal.print_table(["method", "family", "summary"], rows)
         _mention_problems()
         return
     from imvc.core.recipes import build_stage, find_method
@@ -41,7 +41,7 @@ def methods(
 
 
 def stages(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A stage.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="A stage.")] = None,
     kinds: Annotated[
         bool, typer.Option("--kinds", help="Load every stage, to list what it takes and gives.")
     ] = False,
