@@ -1,0 +1,73 @@
+"""PMVC-CGAN: autoencoders with shared inner layers, whose decoders form a cycle GAN."""
+
+from collections.abc import Sequence
+
+from imvc.core.parameters import Count, NonNegative
+from imvc.plugins.deep.batches import Batch
+from imvc.plugins.deep.common_code import CommonCodeFusion, CommonCodeModel
+from imvc.plugins.deep.losses import cycle_gan_losses, mean_code, squared_error
+from imvc.plugins.deep.networks import Network
+from imvc.plugins.deep.stage import Epochs, Networks
+from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Terms, Trainer
+
+
+class PmvcCgan(CommonCodeFusion):
+    """DOC"""
+
+    hidden: Sequence[Count] = (128,)
+    adversarial_epochs: Epochs = None
+    adversarial_weight: NonNegative = 0.1
+    clustering_weight: NonNegative = 0.1
+
+    def train(self, trainer: Trainer) -> Networks:
+        encoder, decoder = self._autoencoder(trainer)
+        model, discriminator = CommonCodeModel(trainer, encoder, decoder), trainer.discriminator()
+        parameters = (encoder + decoder).parameters()
+
+        def paired_terms(batch: Batch) -> Terms:
+            codes, shift = encoder(batch.inputs), trainer.shift()
+            paired = batch.mask * batch.mask.roll(shift, 0)
+            return {
+                "reconstruction": (1, trainer.error(decoder(codes), batch)),
+                "translation": (1, trainer.error(decoder(codes.roll(shift, 0)), batch, paired)),
+            }
+
+        def adversarial_terms(batch: Batch) -> Terms:
+            codes = encoder(batch.inputs)
+            cycle, fooling, judging = cycle_gan_losses(
+                codes, batch, trainer.shift(), (encoder, decoder), discriminator, trainer.widths
+            )
+            return {
+                "reconstruction": (1, trainer.error(decoder(codes), batch)),
+                "cycle": (self.adversarial_weight, cycle),
+                "adversarial": (self.adversarial_weight, fooling),
+                DISCRIMINATOR: (1, judging),
+            }
+
+        def clustering_terms(batch: Batch) -> Terms:
+            inputs, targets, mask = model.training_rows(batch)
+            codes = encoder(inputs)
+            divergence = model.head.divergence(mean_code(codes, mask), batch.samples)
+            return {
+                "reconstruction": (1, squared_error(decoder(codes), targets, mask, trainer.widths)),
+                "clustering": (self.clustering_weight * len(codes), divergence.mean()),
+            }
+
+        phase = Phase(self.pretrain_epochs, 250, self.pretrain_learning_rate)
+        trainer.train(phase, paired_terms, parameters)
+        phase = Phase(self.adversarial_epochs, 50, self.learning_rate)
+        own_rows = [view.rows for view in trainer.views]
+        trainer.train(
+            phase, adversarial_terms, parameters, pools=own_rows, discriminator=discriminator
+        )
+        model.freeze_fills()
+        model.self_train(Phase(self.epochs, 50, self.learning_rate), clustering_terms)
+        return model.networks
+
+    def _autoencoder(self, trainer: Trainer) -> tuple[Network, Network]:
+        """Return networks in which only the layers that touch a view are its own."""
+        widths, sizes = trainer.batcher.widths, [*self.hidden, self.code_size]
+        own = trainer.network(widths, sizes[0], output="relu" if self.hidden else "linear")
+        encoder = own + trainer.network(*sizes, n_stacked=1)
+        shared = trainer.network(*sizes[::-1], n_stacked=1, output="relu")
+        return encoder, shared + trainer.network(sizes[0], widths)

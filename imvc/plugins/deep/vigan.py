@@ -1,0 +1,104 @@
+"""VIGAN: a cycle GAN translates between views, and a joint autoencoder refines the result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from torch import Tensor
+
+from imvc.core.parameters import Count, NonNegative
+from imvc.plugins.deep.batches import Batch, random_subset
+from imvc.plugins.deep.imputer import DeepImputer
+from imvc.plugins.deep.losses import (
+    absolute_error,
+    adversarial_losses,
+    cycle_gan_losses,
+    mean_code,
+    to_all_views,
+)
+from imvc.plugins.deep.stage import Epochs, Networks
+from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Terms, Trainer
+
+
+class Vigan(DeepImputer):
+    """DOC"""
+
+    hidden: Sequence[Count] = (64,)
+    code_size: Count = 32
+    joint_hidden: Sequence[Count] = (128,)
+    adversarial_epochs: Epochs = None
+    cycle_weight: NonNegative = 0.1
+    adversarial_weight: NonNegative = 0.01
+
+    def predict(self, networks: Networks, rows: Tensor, mask: Tensor) -> Tensor:
+        return _refine(networks, rows, mask, networks["encoder"](rows))
+
+    def train(self, trainer: Trainer) -> Networks:
+        translator = encoder, decoder = trainer.autoencoder(self.hidden, self.code_size)
+        widths, branch = trainer.batcher.widths, max(self.hidden, default=self.code_size)
+        sizes = [branch * trainer.n_views, *self.joint_hidden, branch * trainer.n_views]
+        branches = trainer.network(widths, branch, output="relu")
+        joint = trainer.network(*sizes, n_stacked=1, output="relu")
+        outputs = trainer.network(branch, widths)
+        networks = {"encoder": encoder, "decoder": decoder}
+        networks |= {"branches": branches, "joint": joint, "outputs": outputs}
+        discriminator = trainer.discriminator()
+
+        def autoencoder_terms(batch: Batch) -> Terms:
+            return {"pretraining": (1, trainer.error(_autoencode(networks, batch.inputs), batch))}
+
+        def unpaired_terms(batch: Batch) -> Terms:
+            cycle, fooling, judging = cycle_gan_losses(
+                encoder(batch.inputs),
+                batch,
+                trainer.shift(),
+                translator,
+                discriminator,
+                trainer.widths,
+            )
+            return {"cycle": (10, cycle), "adversarial": (1, fooling), DISCRIMINATOR: (1, judging)}
+
+        def joint_terms(batch: Batch) -> Terms:
+            shown = trainer.batcher.tensor(random_subset(batch.observed, trainer.rng)[:, :, None])
+            codes, shift = encoder(batch.inputs), trainer.shift()
+            refined = _refine(networks, batch.inputs * shown, shown, codes)
+            returned = decoder(encoder(decoder(codes.roll(shift, 0))).roll(-shift, 0))
+            cycle = absolute_error(returned, batch.values, batch.mask, trainer.widths)
+            fooling, judging = adversarial_losses(
+                discriminator, batch.values, batch.mask, refined, 1 - shown
+            )
+            return {
+                "reconstruction": (1, trainer.error(refined, batch)),
+                "cycle": (self.cycle_weight, cycle),
+                "adversarial": (self.adversarial_weight, fooling),
+                DISCRIMINATOR: (1, judging),
+            }
+
+        paired = [np.flatnonzero(trainer.views.counts > 1)]
+        refining, translating = (
+            (branches + joint + outputs).parameters(),
+            (encoder + decoder).parameters(),
+        )
+        phase = Phase(self.pretrain_epochs, 50, self.pretrain_learning_rate)
+        trainer.train(phase, autoencoder_terms, refining, pools=paired)
+        phase = Phase(self.adversarial_epochs, 30, self.learning_rate)
+        own_rows = [view.rows for view in trainer.views]
+        trainer.train(
+            phase, unpaired_terms, translating, pools=own_rows, discriminator=discriminator
+        )
+        phase = Phase(self.epochs, 250, self.learning_rate)
+        trainer.train(
+            phase, joint_terms, refining + translating, pools=paired, discriminator=discriminator
+        )
+        return networks
+
+
+def _refine(networks: Networks, rows: Tensor, mask: Tensor, codes: Tensor) -> Tensor:
+    """Translate the views in `mask` into the others, and pass all through the joint autoencoder."""
+    translated = networks["decoder"](to_all_views(mean_code(codes, mask), codes))
+    return _autoencode(networks, rows + translated * (1 - mask))
+
+
+def _autoencode(networks: Networks, rows: Tensor) -> Tensor:
+    joined = networks["branches"](rows).transpose(0, 1).flatten(1)
+    mixed = networks["joint"](joined[None])[0].unflatten(1, (len(rows), -1))
+    return networks["outputs"](mixed.transpose(0, 1))
