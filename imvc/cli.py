@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from imvc import __version__
-from imvc.commands import bench, catalog, cluster, demo, evaluate, mask, plugins, predict
+from imvc.commands import bench, catalog, cluster, demo, evaluate, impute, mask, plugins, predict
 from imvc.core.errors import ImvcError
 from imvc.report import terminal
 
@@ -73,6 +73,7 @@ app.command()(demo.demo)
 app.command()(cluster.cluster)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(impute.impute)
 app.command()(mask.mask)
 app.command()(bench.bench)
 app.command()(bench.tables)

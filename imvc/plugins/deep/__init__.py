@@ -84,6 +84,8 @@ def imvc_methods() -> list[MethodSpec]:
             paper=paper,
             cost="n",
             extra="deep",
+            # Its neighbour graphs take quadratic time.
+            landmarks=10_000 if name == "imc-dsm" else None,
         )
         for name, _, following, summary, paper in _METHODS
     ]

@@ -13,7 +13,31 @@ from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Terms, Trainer
 
 
 class Aimc(CommonCodeFusion):
-    """DOC"""
+    """One common code that generates every view, trained against a discriminator for each.
+
+    Xu, Guan, Zhao, Wu, Niu and Ling, "Adversarial Incomplete Multi-view Clustering", IJCAI 2019.
+
+    The common code is the mean of a sample's codes. The objective is ``L_R + alpha L_A + beta L_C``:
+    L_R reconstructs each view from its own code and from the common one, L_A makes generated rows
+    look real, and L_C is the divergence of each view's soft assignments from targets that the
+    common code sets. It trains on the incomplete data, generates the missing views, and trains
+    again on the completed data.
+
+    Departures: the GAN is a least-squares one, L_R alone comes first, and L_C covers every sample
+    with two views or more, with centres that the views share. The layer sizes and the schedule are
+    ours.
+
+    Parameters
+    ----------
+    epochs : int or None
+        The length of training on the incomplete data.
+    completed_epochs : int or None
+        The length of training on the completed data.
+    adversarial_weight : float
+        alpha. At 0 there are no discriminators.
+    clustering_weight : float
+        beta.
+    """
 
     completed_epochs: Epochs = None
     adversarial_weight: NonNegative = 0.01

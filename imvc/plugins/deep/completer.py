@@ -14,7 +14,37 @@ from imvc.plugins.deep.training import Phase, Terms, Trainer
 
 
 class Completer(DeepFusion):
-    """DOC"""
+    """Softmax codes that share as much information as they can, and predict one another.
+
+    Lin, Gou, Liu, Li, Lv and Peng, "COMPLETER: Incomplete Multi-view Clustering via Contrastive
+    Prediction", CVPR 2021; for more views, Lin et al., "Dual Contrastive Prediction for Incomplete
+    Multi-view Representation Learning", TPAMI 2022.
+
+    For two views it minimises::
+
+        -(I(Z_1, Z_2) + alpha (H(Z_1) + H(Z_2))) + lambda_1 prediction + lambda_2 reconstruction
+
+    with prediction switched off in the first phase. A missing code is the mean of its predictions
+    from the sample's views, and the embedding is the codes side by side.
+
+    Departures: all pairs of views count equally, and each batch draws one partner for every view.
+    A pair learns from all samples that have both, and an autoencoder from all of its view's rows,
+    so no sample needs to be complete. Outputs are linear, and reconstruction weighs more than the
+    paper's 0.1, which suits the short default schedule.
+
+    Parameters
+    ----------
+    predictor_hidden : list of int
+        A predictor's hidden widths up to its middle layer, after which they are mirrored.
+    batch_norm : bool
+        Normalise each hidden layer over the batch's observed rows.
+    entropy_weight : float
+        alpha.
+    prediction_weight : float
+        lambda_1.
+    reconstruction_weight : float
+        lambda_2.
+    """
 
     code_size: Count = 64
     batch_size: Count = 256

@@ -21,7 +21,33 @@ from imvc.plugins.deep.training import Phase, Terms, Trainer
 
 
 class Cpspan(DeepStage, Representation):
-    """DOC"""
+    """Per-view autoencoders, aligned through paired samples and matched prototypes.
+
+    Jin, Wang, Dong, Liu and Zhu, "Deep Incomplete Multi-view Clustering with Cross-view Partial
+    Sample and Prototype Alignment", CVPR 2023.
+
+    After pretraining on the first term alone, it minimises::
+
+        sum_v mse(decoder_v(z_v), x_v)
+          + alpha sum_{u<v} mean (1 - cos(z_u, z_v))^2     over the samples with both views
+          + beta sum_{u<v} mse(C_u, P_uv C_v)
+
+    where C_v holds the k-means centres of view v's codes and P_uv is a permutation. It returns the
+    codes of the observed rows; the stage `code-fill` completes them.
+
+    Departures: each round finds P_uv exactly, by the Hungarian algorithm, and gradients reach the
+    centres through each batch's cluster means. The defaults are smaller and shorter than the
+    paper's, add input noise, and centre the codes.
+
+    Parameters
+    ----------
+    sample_weight : float
+        alpha. Much larger values collapse the codes onto a few directions.
+    prototype_weight : float
+        beta.
+    centre_codes : bool
+        Subtract each view's mean code before taking cosines, and from the result.
+    """
 
     sample_weight: NonNegative = 0.02
     prototype_weight: NonNegative = 0.02

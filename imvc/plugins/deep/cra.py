@@ -16,7 +16,28 @@ from imvc.plugins.deep.training import Phase, Terms, Trainer
 
 
 class Cra(DeepImputer):
-    """DOC"""
+    """Fill missing views with a cascade of autoencoders, each adding a correction.
+
+    Tran, Liu, Zhou and Jin, "Missing Modalities Imputation via Cascaded Residual Autoencoder",
+    CVPR 2017.
+
+    From the views side by side, with zeros where missing, block t computes
+    ``x_t = x_(t-1) + R_t(x_(t-1))``. Each block is trained in turn on half the squared error of the
+    observed values, and then all are trained together.
+
+    Departures: training hides a random part of each sample's views, every view's error is divided
+    by its width, and the number of blocks is fixed. The layer sizes and the schedule are ours.
+
+    Parameters
+    ----------
+    pretrain_epochs : int or None
+        The length of each block's own training.
+    epochs : int or None
+        The length of the joint training.
+    n_blocks : int
+        T, the length of the cascade.
+    weight_decay : float
+    """
 
     n_blocks: Count = 2
     weight_decay: NonNegative = 1e-5

@@ -23,7 +23,32 @@ _PLACING_SWEEPS = 50
 
 
 class ImcDsm(DeepStage, Fusion):
-    """DOC"""
+    """Factorise what each view's encoder extracts, with one factor for all views.
+
+    Zhao, Chen, Yang, Wang and Leung, "Incomplete multi-view clustering via deep semantic
+    mapping", Neurocomputing 275, 2018.
+
+    With A_v the sigmoid codes of view v, H_v the rows of H that have it, and L_v the Laplacian of
+    its neighbour graph, it minimises over the encoders, H >= 0 and B_v >= 0::
+
+        sum_v |A_v - H_v B_v|^2 + alpha tr(H_v' L_v H_v)
+
+    A new sample's row of H minimises the same terms, with the training rows held fixed.
+
+    Departures: constant codes would make the objective 0, so the encoders keep a reconstruction
+    loss and the bases are rescaled after each pass. Coordinate descent replaces multiplicative
+    updates, H starts from a spectral clustering of the summed graphs, and any number of views is
+    allowed. The layer sizes and the schedule are ours.
+
+    Parameters
+    ----------
+    n_factors : int or None
+        The columns of H. None is the number of clusters.
+    n_neighbors : int
+        Neighbours in each view's graph, whose edges weigh 1 / n_neighbors.
+    graph_weight : float
+        alpha.
+    """
 
     code_size: Count = 64
     n_factors: Count | None = None

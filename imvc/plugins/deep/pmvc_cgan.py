@@ -1,8 +1,6 @@
 """PMVC-CGAN: autoencoders with shared inner layers, whose decoders form a cycle GAN."""
 
-from collections.abc import Sequence
-
-from imvc.core.parameters import Count, NonNegative
+from imvc.core.parameters import NonNegative
 from imvc.plugins.deep.batches import Batch
 from imvc.plugins.deep.common_code import CommonCodeFusion, CommonCodeModel
 from imvc.plugins.deep.losses import cycle_gan_losses, mean_code, squared_error
@@ -12,9 +10,34 @@ from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Terms, Trainer
 
 
 class PmvcCgan(CommonCodeFusion):
-    """DOC"""
+    """Autoencoders with shared inner layers, whose decoders are the generators of a cycle GAN.
 
-    hidden: Sequence[Count] = (128,)
+    Wang, Ding, Tao, Gao and Fu, "Partial Multi-view Clustering via Consistent GAN", ICDM 2018.
+
+    The objective is ``reconstruction + lambda_1 (adversarial + cycle) + lambda_2 KL(P || Q)``,
+    trained in the authors' phases: reconstruction within and across views; the cycle GAN, on rows
+    that need not be paired; then self-training on the mean code, with the missing views generated
+    once and treated as data.
+
+    Departures: each batch draws one partner for every view, so any number of views costs linear
+    time. Codes and outputs are linear, unpaired rows join the first phase's reconstruction, and the
+    centres are found just before self-training.
+
+    Parameters
+    ----------
+    hidden : list of int
+        The widths of the hidden layers. The layer from a view to the first is the view's own, and
+        the views share the others.
+    epochs : int or None
+        The length of self-training.
+    adversarial_epochs : int or None
+        The length of the cycle GAN's phase.
+    adversarial_weight : float
+        lambda_1.
+    clustering_weight : float
+        lambda_2, for each view.
+    """
+
     adversarial_epochs: Epochs = None
     adversarial_weight: NonNegative = 0.1
     clustering_weight: NonNegative = 0.1

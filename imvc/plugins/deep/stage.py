@@ -1,5 +1,7 @@
 """What every deep stage shares: its common parameters, and the way from views to saved weights."""
 
+import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -20,6 +22,8 @@ from imvc.plugins.deep.training import Trainer
 Epochs = NonNegativeInt | None
 Networks = Mapping[str, Network]
 
+_ENTRY = re.compile(r"(\n(\w+) : .*(?:\n    .*)*)")
+
 
 class DeepStage(Stage):
     """A stage that trains networks. A subclass defines `train` and `infer`.
@@ -28,8 +32,8 @@ class DeepStage(Stage):
     ----------
     hidden : list of int
         The widths of the hidden layers from a view to its code. A decoder mirrors them.
-    code_size : int or None
-        The width of a code. None follows the number of clusters.
+    code_size : int
+        The width of a code.
     batch_size : int
     learning_rate : float
         Adam's rate in the main phases.
@@ -42,7 +46,7 @@ class DeepStage(Stage):
     anneal : bool
         Lower the rate to zero over the second half of each phase.
     noise : float
-        The standard deviation of the noise that training adds to the networks' inputs.
+        The deviation of the noise that training adds to the inputs; less under 50 columns.
     rescale : bool
         Centre each view and scale it, by one factor, to a mean variance of 1.
     device : str
@@ -60,6 +64,18 @@ class DeepStage(Stage):
     noise: NonNegative = 1.0
     rescale: bool = True
     device: str = "auto"
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # Each stage's help then describes the shared parameters too, which are written once.
+        own = cls.__doc__ or ""
+        if "Parameters\n" in own:
+            entries = _ENTRY.findall(inspect.cleandoc(cls.__mro__[1].__doc__ or ""))
+            shared = _ENTRY.findall(inspect.cleandoc(DeepStage.__doc__ or ""))
+            cls.__doc__ = inspect.cleandoc(own)
+            for entry, name in entries + shared:
+                if f"\n{name} : " not in cls.__doc__:
+                    cls.__doc__ += entry
 
     def train(self, trainer: Trainer) -> Networks:
         """Build and train the networks, and return those that `infer` needs."""

@@ -20,7 +20,33 @@ from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Terms, Trainer
 
 
 class Vigan(DeepImputer):
-    """DOC"""
+    """Fill missing views by a cycle GAN, whose translations a joint autoencoder refines.
+
+    Shang, Palmer, Sun, Chen, Lu and Bi, "VIGAN: Missing View Imputation with Generative
+    Adversarial Networks", IEEE Big Data 2017.
+
+    It trains the joint autoencoder on paired samples, then the cycle GAN on unpaired rows, and then
+    both on ``reconstruction + cycle_weight x cycle + adversarial_weight x adversarial``.
+
+    Departures: networks are fully connected with linear outputs, and the GAN is a least-squares
+    one. A translator is one view's encoder followed by another's decoder, which starts from the
+    mean code if several views are observed. The last phase hides a random part of each sample's
+    views.
+
+    Parameters
+    ----------
+    hidden : list of int
+        A translator's hidden widths. The largest is also that of each view's branch of the joint
+        autoencoder.
+    joint_hidden : list of int
+        The widths of the joint autoencoder's middle layers.
+    adversarial_epochs : int or None
+        The length of the cycle GAN's phase.
+    cycle_weight : float
+        The authors' value is 0.1.
+    adversarial_weight : float
+        The authors' value is 0.2.
+    """
 
     hidden: Sequence[Count] = (64,)
     code_size: Count = 32
