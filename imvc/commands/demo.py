@@ -1,8 +1,10 @@
 """``imvc demo``."""
 
 import time
+from warnings import catch_warnings
 
 from imvc.commands import options
+from imvc.core.errors import ImvcWarning
 from imvc.report import terminal
 
 
@@ -23,12 +25,14 @@ def demo(seed: options.Seed = options.DEFAULT_SEED) -> None:
     rows = []
     for method in (options.DEFAULT_METHOD, "concat"):
         model = make(method, n_clusters=10, random_state=seed)
-        with terminal.show_progress(method):
+        # The last column reports what the fit would warn of.
+        with terminal.show_progress(method), catch_warnings(action="ignore", category=ImvcWarning):
             start = time.perf_counter()
             labels = model.fit_predict(views)
             seconds = time.perf_counter() - start
         scores = score(digits, labels)
-        rows.append([method, *scores.values(), seconds])
+        misled = "yes" if model.pattern_check_["follows"] else "no"
+        rows.append([method, *scores.values(), seconds, misled])
     terminal.say("\nClustered without the true digits, then scored against them (1 is best):\n")
-    terminal.print_table(["method", *scores, "seconds"], rows)
+    terminal.print_table(["method", *scores, "seconds", "follows the gaps"], rows)
     terminal.say("\nNow your own tables:  imvc cluster a.csv b.csv c.csv -k 3 -o out")
