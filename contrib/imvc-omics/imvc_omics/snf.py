@@ -4,19 +4,29 @@ import numpy as np
 from scipy import sparse
 
 import imvc
+from imvc.numerics.graphs import symmetrize
 from imvc.numerics.linalg import dense, reciprocal
-from imvc_omics.similarity import Count, neighborhood, strongest
+from imvc_omics.similarity import Count, neighborhood, row_blocks, strongest
+
+_STRIP_ROWS = 64
 
 
 def half_normalize(graph: np.ndarray) -> np.ndarray:
-    """Give each row a diagonal of 1/2 and other entries that sum to 1/2, then symmetrise.
-
-    `graph` is overwritten.
-    """
+    """In place, scale a symmetric graph's rows to a diagonal of 1/2 and a sum of 1; symmetrise."""
     np.fill_diagonal(graph, 0)
-    graph *= reciprocal(4 * graph.sum(axis=1))[:, None]
-    np.fill_diagonal(graph, 0.25)
-    return graph + graph.T
+    factors = reciprocal(4 * graph.sum(axis=1))
+    for block in row_blocks(len(graph)):
+        graph[block] *= factors[block, None] + factors
+    np.fill_diagonal(graph, 0.5)
+    return graph
+
+
+def _diffuse(local: sparse.csr_array, state: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Write ``local @ state @ local.T`` to `out`, a strip at a time so that it stays in cache."""
+    for start in range(0, len(state), _STRIP_ROWS):
+        strip = slice(start, start + _STRIP_ROWS)
+        out[strip] = (local @ np.ascontiguousarray((local[strip] @ state).T)).T
+    return out
 
 
 class Snf(imvc.Fusion):
@@ -46,18 +56,22 @@ class Snf(imvc.Fusion):
     n_rounds: Count = 20
 
     def memory(self, views: imvc.Views, n_clusters: int) -> float:
-        return (12.0 * len(views) + 24) * views.n_samples**2
+        return (12.0 * len(views) + 32) * views.n_samples**2
 
     def fit(self, views: imvc.Views, context: imvc.Context) -> imvc.Consensus:
         k = neighborhood(self.n_neighbors, views.n_samples, context)
         # The rounds are bound by memory traffic, which single precision halves.
-        states = [half_normalize(dense(view.values).astype(np.float32)) for view in views]
+        states = [
+            half_normalize(symmetrize(dense(view.values).astype(np.float32))) for view in views
+        ]
         neighbors = [sparse.csr_array(strongest(state, k)) for state in states]
+        total, others = np.empty_like(states[0]), np.empty_like(states[0])
         for done in range(self.n_rounds if len(views) > 1 else 0):
-            total = sum(states)
-            for position, local in enumerate(neighbors):
+            total[:] = 0
+            for state in states:
+                total += state
+            for local, state in zip(neighbors, states, strict=True):
                 # Normalising removes the factor that would turn this sum into a mean.
-                spread = local @ (total - states[position])
-                states[position] = half_normalize(local @ np.ascontiguousarray(spread.T))
+                half_normalize(_diffuse(local, np.subtract(total, state, out=others), out=state))
             context.record(done + 1, self.n_rounds)
-        return imvc.Consensus(affinity=half_normalize(sum(states).astype(np.float64)))
+        return imvc.Consensus(affinity=half_normalize(symmetrize(sum(states).astype(np.float64))))
