@@ -10,7 +10,8 @@ from imvc.numerics.linalg import dense, one_hot, row_squares
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.types import Array, Matrix
 
-_MEDIAN_ROWS = 200
+_MEDIAN_ROWS = 128
+_BLOCK_CELLS = 2**16
 
 
 def pairwise_squares(points: Matrix) -> Array:
@@ -50,7 +51,7 @@ def landmark_gaussian(
     rate = 0.5 / (bandwidth**2 * median_square(pairwise_squares(points[some])))
     means = np.asarray(points.sum(axis=0)) / n
     if d > 2 * rank:
-        points, lost = _leading_components(points, means, max(1, rank // 2))
+        points, lost = _leading_components(points, means, rate**-0.5, max(1, rank // 2))
     else:
         points, lost = dense(points) - means, np.zeros(n)
     landmarks = _landmarks(points, rank, rng)
@@ -63,18 +64,24 @@ def landmark_gaussian(
     return FactoredKernel(np.exp(exponents, out=exponents) @ whitening)
 
 
-def _leading_components(points: Matrix, means: Array, k: int) -> tuple[Array, Array]:
-    """Return the principal scores, and the squared length of what they leave of each row."""
+def _leading_components(points: Matrix, means: Array, unit: float, k: int) -> tuple[Array, Array]:
+    """Return the principal scores, and the squared length of what they leave of each row.
+
+    They are found in single precision, on values measured in `unit`.
+    """
     if sparse.issparse(points):
-        lengths = row_squares(points) - 2 * (points @ means) + means @ means
+        compact, centre = (points / unit).astype(np.float32), (means / unit).astype(np.float32)
+        lengths = row_squares(compact) - 2 * (compact @ centre) + centre @ centre
     else:
-        points, means = points - means, np.zeros_like(means)
-        lengths = row_squares(points)
-    unit = np.sqrt(max(lengths.mean(), 0)) or 1.0
-    compact, centre = (points / unit).astype(np.float32), (means / unit).astype(np.float32)
+        compact, centre = np.empty(points.shape, dtype=np.float32), None
+        step = max(1, _BLOCK_CELLS // points.shape[1])
+        for start in range(0, len(points), step):
+            compact[start : start + step] = (points[start : start + step] - means) * (1 / unit)
+        lengths = row_squares(compact)
     _, axes = principal_axes(compact, k, centre=centre, n_power=1)
-    scores = (compact @ axes - centre @ axes).astype(np.float64) * unit
-    return scores, np.maximum(lengths - row_squares(scores), 0)
+    scores = compact @ axes if centre is None else compact @ axes - centre @ axes
+    lost = np.maximum(lengths - row_squares(scores), 0)
+    return scores.astype(np.float64) * unit, lost.astype(np.float64) * unit**2
 
 
 def _landmarks(points: Array, count: int, rng: np.random.Generator) -> Array:

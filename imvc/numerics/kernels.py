@@ -54,8 +54,10 @@ class FactoredKernel(NDArrayOperatorsMixin):
         """Return each sample's similarity to itself."""
         return row_squares(self.factor)
 
-    def sum(self, axis: int | None = None, **_: Any) -> Array:
+    def sum(self, axis: int | None = None, **options: Any) -> Array:
         """Return the row sums or, without an axis, the total."""
+        if any(options.values()):
+            return dense(self).sum(axis, **options)
         sums = self.factor @ self.factor.sum(axis=0)
         return sums.sum() if axis is None else sums
 

@@ -32,9 +32,9 @@ class Cca(Fusion):
 
     needs_complete = True
 
-    regularization: NonNegative = 0.1
+    regularization: NonNegative = 1.0
     n_components: Count | None = None
-    max_rank: Count = 100
+    max_rank: Count = 50
 
     def fit(self, views: Views, context: Context) -> Consensus:
         width = self.n_components or max(context.n_clusters - 1, 1)

@@ -12,7 +12,7 @@ from imvc.core.stages import Fusion
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kernels import center_kernel, kernel_factor
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import TINY, one_hot, reciprocal, row_squares, softmax
+from imvc.numerics.linalg import TINY, one_hot, reciprocal, row_squares, softmax, unit_rows
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.simplex import power_weights
 
@@ -29,8 +29,8 @@ class Mvkkm(Fusion):
     Kernel k-means runs as ordinary k-means on the kernels' factors. The embedding is the first
     combined kernel's principal components.
 
-    Departures: it starts from k-means on that embedding, not from global kernel k-means. A constant
-    view, which has no scatter, gets no weight.
+    Departures: it starts from k-means on the unit rows of that embedding, not from global kernel
+    k-means. A constant view, which has no scatter, gets no weight.
 
     Parameters
     ----------
@@ -46,7 +46,7 @@ class Mvkkm(Fusion):
     gives = Kind.MEMBERSHIPS
     needs_complete = True
 
-    power: Annotated[float, Range(1, strict=True)] = 2.0
+    power: Annotated[float, Range(1, strict=True)] = 4.0
     max_iter: Count = 30
     tol: NonNegative = 1e-6
 
@@ -60,7 +60,7 @@ class Mvkkm(Fusion):
         usable = spreads > 0 if spreads.any() else spreads == 0
         weights = usable / usable.sum()
         embedding = points @ principal_axes(points, k)[1]
-        labels = kmeans(embedding, k, context.rng).labels
+        labels = kmeans(unit_rows(embedding), k, context.rng).labels
         members = one_hot(labels, k)
         centres = members.T @ points * reciprocal(members.sum(axis=0))[:, None]
 

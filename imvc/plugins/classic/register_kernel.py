@@ -5,7 +5,7 @@ from functools import partial
 from imvc.core.specs import MethodSpec, StageEntry, StageSpec
 
 _method = partial(MethodSpec, family="classic", patterns="any, by completion", cost="n")
-_KERNELS: list[StageEntry] = ["normalize", "gaussian-fill", "gaussian-kernel"]
+_KERNELS: list[StageEntry] = ["normalize", "neighbor-fill", "gaussian-kernel"]
 _KMEANS = {"kmeans": {"unit_rows": True}}
 _COREG = "Kumar, Rai and Daumé III, NIPS 2011"
 
@@ -36,13 +36,13 @@ METHODS = [
     ),
     _method(
         "cca",
-        ["normalize", "gaussian-fill", "cca", "kmeans"],
+        ["normalize", "neighbor-fill", "cca", "kmeans"],
         summary="Canonical correlation analysis.",
         paper="Chaudhuri, Kakade, Livescu and Sridharan, ICML 2009",
     ),
     _method(
         "kcca",
-        [*_KERNELS, "kcca", _KMEANS],
+        [*_KERNELS, "center-kernel", "kcca", _KMEANS],
         summary="Kernel canonical correlation analysis.",
         paper="Blaschko and Lampert, CVPR 2008",
     ),

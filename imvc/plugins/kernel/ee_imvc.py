@@ -4,6 +4,7 @@ import numpy as np
 
 from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
+from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, NonNegative
 from imvc.core.stages import Fusion
 from imvc.numerics.eigen import top_eigen
@@ -46,14 +47,17 @@ class EeImvc(Fusion):
     tol: NonNegative = 1e-4
 
     def fit(self, views: Views, context: Context) -> Consensus:
-        partitions = base_partitions(views, context.n_clusters)
+        k = context.n_clusters
+        partitions = base_partitions(views, k)
         gaps = [np.flatnonzero(~observed) for observed in views.mask.T]
         weights = np.full(len(views), len(views) ** -0.5)
-        consensus = shared_basis(partitions, context.n_clusters)
+        consensus = shared_basis(partitions, k)
         if self.regularization:
             filled = [ImputedKernel(similarity(v), v.rows, views.n_samples) for v in views]
             average = weighted_sum(filled, weights)
-            _, consensus = top_eigen(average, context.n_clusters, start=consensus, tol=1e-2)
+            # Only a graph can have negative eigenvalues, and none below -1.
+            floor = -weights @ [view.kind is Kind.GRAPHS for view in views]
+            _, consensus = top_eigen(average, k, start=consensus, floor=floor, tol=1e-2)
         prior = self.regularization * consensus
         aligned = [partition @ polar(partition.T @ consensus) for partition in partitions]
 

@@ -35,7 +35,7 @@ class Kcca(Fusion):
     takes = (Kind.KERNELS,)
     needs_complete = True
 
-    regularization: NonNegative = 0.1
+    regularization: NonNegative = 1.0
     n_components: Count | None = None
     max_rank: Count = 100
 

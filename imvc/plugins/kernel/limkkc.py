@@ -47,7 +47,7 @@ class Limkkc(Fusion):
     Parameters
     ----------
     neighborhood : float or None
-        τ: the share of the samples in each neighbourhood. None is 1 / n_clusters.
+        τ: the share of the samples in each neighbourhood. None is that of two clusters, at most 0.5.
     balance : bool
         Scale kernel v by (n / n_v)² first, so that a view gains no weight by missing samples.
     max_iter : int
@@ -80,7 +80,7 @@ class Limkkc(Fusion):
             weighted = filled * np.sqrt(weights.coefficients, dtype=np.float32)[owners]
             return weighted @ weighted.T
 
-        size = int(np.clip(round((self.neighborhood or 1 / k) * n), min(n, 3), n))
+        size = int(np.clip(round((self.neighborhood or min(0.5, 2 / k)) * n), min(n, 3), n))
         first = combined()
         counts = shared_neighborhoods(first, size) / n
         first *= counts

@@ -49,7 +49,8 @@ class MkkmIk(Fusion):
     def fit(self, views: Views, context: Context) -> Consensus:
         kernels = [ImputedKernel(view.values, view.rows, views.n_samples) for view in views]
         weights = KernelWeights(views, context.n_clusters, self.balance)
-        _, embedding = top_eigen(weighted_sum(kernels, weights.coefficients), context.n_clusters)
+        combined = weighted_sum(kernels, weights.coefficients)
+        _, embedding = top_eigen(combined, context.n_clusters, floor=0, tol=1e-3)
 
         def step() -> float:
             nonlocal embedding
