@@ -9,7 +9,18 @@ import typer
 from typer.core import TyperGroup
 
 from imvc import __version__
-from imvc.commands import bench, catalog, cluster, demo, evaluate, impute, mask, plugins, predict
+from imvc.commands import (
+    bench,
+    catalog,
+    cluster,
+    demo,
+    evaluate,
+    impute,
+    inspect,
+    mask,
+    plugins,
+    predict,
+)
 from imvc.core.errors import ImvcError
 from imvc.report import terminal
 
@@ -70,6 +81,7 @@ def _overview(
 
 # Commands, in the order in which the help lists them.
 app.command()(demo.demo)
+app.command()(inspect.inspect)
 app.command()(cluster.cluster)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)

@@ -43,7 +43,8 @@ def to_grid(name: str, values: Any, origin: str = "") -> Grid:
 
 
 def _objects(items: Any) -> Array:
-    return items if getattr(items, "dtype", None) == object else np.fromiter(items, dtype=object)
+    items = items if isinstance(items, np.ndarray) else np.fromiter(items, dtype=object)
+    return items.astype(object, copy=False)
 
 
 def _matrix(values: Any, label: str) -> Matrix:

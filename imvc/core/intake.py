@@ -167,7 +167,7 @@ def _observed_rows(table: Table, values: Any, local: Array, ids: Array, notes: l
         verdict = (
             "They count as missing."
             if table.zero_rows_missing
-            else "They count as measured; if they stand for a missing view, use --zero-rows-missing."
+            else "They count as measured; if they mean a missing view, use --zero-rows-missing."
         )
         notes.append(f"{table.label}: all values are 0 for {examples(ids[is_zero])}. {verdict}")
     return local[~(is_blank | (is_zero & table.zero_rows_missing))[local]]

@@ -17,8 +17,7 @@ from imvc.core.errors import DataError, ImvcWarning, examples, suggest
 from imvc.core.grid import Grid
 from imvc.core.kinds import Kind
 from imvc.core.table import Table
-from imvc.numerics.linalg import dense
-from imvc.numerics.linalg import to_csr
+from imvc.numerics.linalg import dense, to_csr
 from imvc.numerics.types import Array, Matrix
 
 SPARSE_BELOW = 0.1
@@ -106,7 +105,7 @@ class ViewSchema:
             if (order < 0).any():
                 raise DataError(
                     f"View {self.name!r} lacks columns that the model was fitted on: "
-                    f"{examples(self.feature_names[order < 0])}. Add them; their cells may be empty."
+                    f"{examples(self.feature_names[order < 0])}. Add them, even if empty."
                 )
             values = values[:, order]
         return View(

@@ -6,6 +6,7 @@ orients the tables, drops columns, checks the values and joins the views. It rai
 for what it can explain; any other exception is reported as a damaged file.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,8 +15,8 @@ from imvc.core.errors import DataError, examples
 from imvc.core.table import Table
 from imvc.numerics.types import Array
 
-LABEL_NAMES = frozenset(
-    ["y", "gt", "gnd", "truth", "groundtruth", "label", "labels", "lab", "truelabel", "truelabels", "classlabel", "classlabels", "class", "classes", "classid", "target", "targets", "ytrue", "labely", "truey"]
+_LABEL_NAME = re.compile(
+    r"y|gt|gnd|lab|(ground)?truth|(true|class)?labels?|class(es|id)?|targets?|ytrue|truey"
 )
 
 
@@ -46,7 +47,7 @@ class Contents:
 
 def names_labels(name: str) -> bool:
     """Tell whether true labels usually go by this name."""
-    return name.lower().replace("_", "").replace(" ", "") in LABEL_NAMES
+    return _LABEL_NAME.fullmatch(re.sub("[_ ]", "", name.lower())) is not None
 
 
 def selected(path: Path | str, names: Iterable[str], select: Collection[str]) -> list[str]:

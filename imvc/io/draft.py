@@ -42,10 +42,10 @@ class Labels:
         if (share := len(set(probe).intersection(long.cells)) / len(probe)) >= 0.5:
             return share
         lengths = [{len(str(cell)) for cell in each.cells[-_PROBE:]} for each in (short, long)]
-        if max(map(len, lengths)) == 1 and lengths[0] != lengths[1]:
-            # Barcodes of two fixed lengths may name the same samples.
-            if (cut := min(map(min, lengths))) >= 8:
-                probe, long = _cut(probe, cut), Labels(_cut(long.cells, cut))
+        # Barcodes of two fixed lengths may name the same samples.
+        cut = min(map(min, lengths))
+        if max(map(len, lengths)) == 1 and lengths[0] != lengths[1] and cut >= 8:
+            probe, long = _cut(probe, cut), Labels(_cut(long.cells, cut))
         return sum(key in long._keys for key in normalized(probe)) / len(probe)
 
     @cached_property

@@ -86,7 +86,8 @@ def _grid(rows: list[list[Any]], origin: str, options: ReadOptions) -> Grid:
         row = head.start + 1 + outside.any(axis=1).argmax()
         raise DataError(f"{origin}, row {row} has a cell outside the table. Name or clear it.")
     cells = cells[:, margin : margin + head.width]
-    is_text = np.fromiter(map(type, cells.flat), object, cells.size).reshape(cells.shape) != float
+    is_text = np.fromiter((type(cell) is not float for cell in cells.flat), bool, cells.size)
+    is_text = is_text.reshape(cells.shape)
     verbatim = verbatim_columns(head, first[head.start :], options)
     values = np.where(is_text, np.nan, cells).astype(np.float64)
     is_text &= cells != ""

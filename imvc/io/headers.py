@@ -18,6 +18,7 @@ _FEATURE_NAME = re.compile(
     r"|otu|taxon|variable|term|peak)s?[ _.-]?(id|name|symbol)?s?|id_ref",
     re.I,
 )
+_PADDED = re.compile(r"0\d+")
 _BLANKS = frozenset(MISSING)
 # Judging a header needs only so many of its columns, and of the rows below it.
 _COLUMNS, _ROWS = 100, 30
@@ -84,12 +85,13 @@ def verbatim_columns(head: Head, body: Sequence[Row], options: ReadOptions) -> l
         for column, name in enumerate(names)
         if name in named or (names_ids(name) and 2 * len({r[column] for r in rows}) > len(rows))
     }
+    columns |= {c for row in rows for c, cell in enumerate(row[:4]) if _PADDED.fullmatch(cell)}
     first = next((column for column, name in enumerate(names) if name), 0)
     for column in {0, max(first - 1, 0)}:
         cells = [row[column].strip() for row in rows]
         if options.ids or not any(looks_numeric(c) and not c.isdigit() for c in cells):
             columns.add(column)
-    return sorted(columns)
+    return sorted(column for column in columns if column < head.width)
 
 
 def _table_top(rows: Sequence[Row]) -> int:
@@ -123,7 +125,11 @@ def _is_header(rows: Sequence[Row], options: ReadOptions) -> bool:
     numbers = [cell for cell in first if looks_numeric(cell)]
     all_whole, all_differ = all(map(str.isdigit, numbers)), len(set(numbers)) == len(numbers)
     if over_numbers := sum(numeric[c] for c in words):
-        return (numeric[0] and 0 in words) or over_numbers >= len(numbers) or (all_whole and all_differ)
+        return (
+            (numeric[0] and 0 in words)
+            or over_numbers >= len(numbers)
+            or (all_whole and all_differ)
+        )
     if not numbers:
         return bool(words) and not any(first[c] in columns[c] for c in words)
     # Names that are numbers: the IDs of a transposed table, years, or pandas' 0, 1, 2.
@@ -152,7 +158,8 @@ def _without_header(rows: Sequence[Row], start: int, options: ReadOptions, origi
 
 
 def _is_units(row: Row, below: Row) -> bool:
-    over_numbers = any(_is_word(a.strip()) and looks_numeric(b.strip()) for a, b in zip(row, below))  # noqa: B905
+    pairs = zip(row[:_COLUMNS], below, strict=False)
+    over_numbers = any(_is_word(a.strip()) and looks_numeric(b.strip()) for a, b in pairs)
     return (
         row[0].strip().lower() in ("", "unit", "units")
         and not _has_numbers(row)

@@ -83,7 +83,7 @@ def with_ids(grid: Grid, options: ReadOptions, has_ids: bool) -> Grid:
     """Set a lone table's IDs apart: the column that looks like them, or else the first."""
     grid = without_empty_columns(grid)
     found = Draft(grid, options, True, False).candidates
-    is_clear = len(found) > 1 or (found and found[0].clue >= Clue.LABEL)
+    is_clear = bool(found) and found[0].clue >= Clue.COUNTER
     if options.ids is None and not (is_clear and has_ids):
         options = options.updated({"ids": has_ids and grid.values.shape[1] > 1})
     return settle([Draft(grid, options, True, False)])[0]

@@ -40,8 +40,7 @@ def settle(
             why = "As the other views' IDs show, its" if is_settled else "Its"
             grid = grid.noting(f"read as {shape}. {why} samples are in columns.")
         elif draft.can_turn and not is_settled and draft.options.transpose is transpose is None:
-            if draft.options.kind in (None, "features"):
-                grid = grid.noting(f"read as {shape}. If the columns are samples, use --transpose.")
+            grid = grid.noting(f"read as {shape}. If the columns are samples, use --transpose.")
         grids.append(grid)
     return _by_position(grids) if all(grid.ids is None for grid in grids) else grids
 

@@ -78,7 +78,7 @@ def orient(drafts: Sequence[Draft], transpose: bool | None) -> tuple[list[bool],
         raise DataError(
             f"{' and '.join(drafts[i].grid.label for i in labelled[:2])} share labels along both "
             "their rows and their columns, so either could be the samples. Use --no-transpose if "
-            "all samples are in rows, or --transpose-view NAME for each view that has them in columns."
+            "all samples are in rows, or --transpose-view NAME for each view where they are not."
         )
     return list(winners[0]), True
 
