@@ -4,5 +4,7 @@
 data:
   - each: $IMVC_DATA/suite/*.npz
     masks: true
-methods: [all]
+methods:
+  - all
+  - {method: bsv, name: bsv-mean-fill, set: {absent: mean}}
 timeout: 600

@@ -55,6 +55,10 @@ def test_bsv_picks_the_clear_view_without_labels_and_exposes_every_view(rng):
     assert list(model.view_weights_) == [0, 1, 0]
     singles = labels_by_view(model, views, mask=mask)
     assert max(singles, key=lambda name: accuracy(truth, singles[name])) == "view_1"
+    assert (singles["view_1"] == model.labels_).all()
+    singles = labels_by_view(
+        model.set_params(absent="mean").fit(views, mask=mask), views, mask=mask
+    )
     for labels, observed in zip(singles.values(), mask.T, strict=True):
         assert len(set(labels[~observed])) == 1
 

@@ -13,14 +13,14 @@ from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, NonNegativeInt
 from imvc.core.stages import Fusion
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import one_hot, reciprocal
+from imvc.numerics.linalg import reciprocal
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import spherical_memberships, spherical_variance, weighted_means
 from imvc.numerics.types import Array
 
 
 class BestSingleView(Fusion):
-    """Run k-means on each mean-filled view alone, and keep one view's clusters.
+    """Run k-means on each view alone, and keep one view's clusters.
 
     The baseline BSV of Wen et al., "A Survey on Incomplete Multi-view Clustering", IEEE TSMC:
     Systems, 2022. For each view v, with missing rows set to its mean,
@@ -32,7 +32,8 @@ class BestSingleView(Fusion):
     Departures: papers report the view that is most accurate against the true labels. `imvc bench`
     reports that too, as an oracle. This estimator sees no labels and takes the view with the best
     silhouette (by distances to the centres, over the observed rows). By default it also spares
-    the samples that lack that view from all landing in one cluster.
+    the samples that lack that view from all landing in one cluster; ``absent="mean"`` with the
+    oracle is the published figure.
 
     Parameters
     ----------
@@ -58,15 +59,13 @@ class BestSingleView(Fusion):
                 f"There is no view {self.view!r}. The views: {', '.join(views.names)}."
             )
         self.means_ = [view.values.sum(axis=0)[None] / view.n_observed for view in views]
-        self.filled_centres_ = [
-            self._centres(view, mean, views.n_samples - view.n_observed, context)
-            for view, mean in zip(views, self.means_, strict=True)
-        ]
+        own = [self._cluster(views, position, context) for position in range(len(views))]
         if self.view is None:
-            self.chosen_ = int(np.argmax(list(map(_silhouette, views, self.filled_centres_))))
+            self.chosen_ = int(np.argmax(list(map(_silhouette, views, own))))
         else:
             self.chosen_ = views.names.index(views[self.view].name)
-        self.centres_ = self._carry_over(views, context) if self.absent != "mean" else None
+        # Entry [u][v] holds the centres, in view v, of the clusters that view u found.
+        self.centres_ = [self._carry_over(views, *pair) for pair in enumerate(own)]
         self.variance_ = spherical_variance(self._distances(views))
         return self.apply(views)
 
@@ -75,54 +74,48 @@ class BestSingleView(Fusion):
         return Consensus(None, None, memberships, np.eye(len(views))[self.chosen_])
 
     def single_view(self, position: int) -> Self:
-        """Return a fitted copy that gives the published method's labels for one view."""
+        """Return a fitted copy that has chosen the view at this position."""
         variant = copy(self)
-        variant.chosen_, variant.centres_ = position, None
+        variant.chosen_ = position
         return variant
 
-    def _centres(self, view: View, mean: Array, n_filled: int, context: Context) -> Array:
+    def _cluster(self, views: Views, position: int, context: Context) -> Array:
+        view, k = views[position], context.n_clusters
         points, weights = view.values, np.ones(view.n_observed)
-        if n_filled:
-            stack = sparse.vstack if sparse.issparse(points) else np.vstack
-            points, weights = stack([points, mean]), np.r_[weights, n_filled]
-            points = sparse.csr_array(points) if sparse.issparse(points) else points
-        k = context.n_clusters
+        if self.absent == "mean" and (n_filled := views.n_samples - view.n_observed):
+            rows, weights = [points, self.means_[position]], np.r_[weights, n_filled]
+            points = sparse.vstack(rows, "csr") if sparse.issparse(points) else np.vstack(rows)
         found = kmeans(
             points, min(k, len(weights)), context.rng, n_init=self.n_init, weights=weights
         )
         return np.resize(found.centres, (k, view.n_features))
 
-    def _carry_over(self, views: Views, context: Context) -> list[Array]:
-        """Cluster the chosen view's rows, and find the clusters' means in the other views."""
-        labels, centres = np.full(views.n_samples, -1), {}
-        while len(centres) < len(views):
-            overlaps = (labels >= 0) @ views.mask.astype(int)
-            overlaps[list(centres)] = -1
-            position = int(overlaps.argmax()) if centres else self.chosen_
-            view, mean = views[position], self.means_[position]
-            known = labels[view.rows]
-            if centres:
-                members = one_hot(known, context.n_clusters) * (known >= 0)[:, None]
-                found = np.where(
-                    members.any(0)[:, None], weighted_means(view.values, members), mean
-                )
-            else:
-                found = self._centres(view, mean, 0, context)
-            centres[position] = found
-            nearest = squared_distances(view.values, found).argmin(axis=1)
-            labels[view.rows] = np.where(known >= 0, known, nearest)
-        return [centres[position] for position in range(len(views))]
+    def _carry_over(self, views: Views, position: int, own: Array) -> list[Array]:
+        """Find one view's clusters in the others, passing through the largest overlaps first."""
+        centres: list[Array] = [None] * len(views)
+        centres[position] = own
+        labels, waiting = np.full(views.n_samples, -1), set(range(len(views))) - {position}
+        while waiting and self.absent != "mean":
+            view = views[position]
+            if (fresh := labels[view.rows] < 0).any():
+                distances = squared_distances(view.values, centres[position])
+                labels[view.rows[fresh]] = distances[fresh].argmin(axis=1)
+            position = max(waiting, key=lambda other: np.sum(labels[views[other].rows] >= 0))
+            waiting.remove(position)
+            members = labels[views[position].rows, None] == np.arange(len(own))
+            means = weighted_means(views[position].values, members)
+            centres[position] = np.where(members.any(axis=0)[:, None], means, self.means_[position])
+        return centres
 
     def _distances(self, views: Views) -> Array:
-        chosen = views[self.chosen_]
-        centres = (self.centres_ or self.filled_centres_)[self.chosen_]
-        distances = np.zeros((views.n_samples, len(centres)))
-        if self.centres_ is None:
-            distances += squared_distances(self.means_[self.chosen_], centres)
-        for view, others in zip(views, self.centres_ or (), strict=False):
-            if view is not chosen:
-                distances[view.rows] += squared_distances(view.values, others)
-        distances[chosen.rows] = squared_distances(chosen.values, centres)
+        chosen, centres = views[self.chosen_], self.centres_[self.chosen_]
+        distances = np.zeros((views.n_samples, len(centres[self.chosen_])))
+        if self.absent == "mean":
+            distances += squared_distances(self.means_[self.chosen_], centres[self.chosen_])
+        for view, found in zip(views, centres, strict=True):
+            if view is not chosen and found is not None:
+                distances[view.rows] += squared_distances(view.values, found)
+        distances[chosen.rows] = squared_distances(chosen.values, centres[self.chosen_])
         return distances
 
 

@@ -1,6 +1,6 @@
 """Reduce each view to fewer columns."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from imvc.core.context import Context
 from imvc.core.parameters import Count
@@ -19,10 +19,13 @@ class Pca(PerView):
     """
 
     n_components: Count = 50
+    _power_rounds: ClassVar[int] = 4
 
     def learn(self, values: Matrix, context: Context) -> Any:
         means = values.sum(axis=0) / values.shape[0]
-        _, axes = principal_axes(values, self.n_components, centre=means)
+        _, axes = principal_axes(
+            values, self.n_components, centre=means, n_power=self._power_rounds
+        )
         return axes, means @ axes
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
@@ -43,6 +46,8 @@ class Compress(Pca):
 
     n_components: Count = 100
     max_width: Count = 300
+    # Distances need only the span of these many axes, not each axis precisely.
+    _power_rounds: ClassVar[int] = 1
 
     def learn(self, values: Matrix, context: Context) -> Any:
         return super().learn(values, context) if values.shape[1] > self.max_width else None
