@@ -1,8 +1,7 @@
 """The cases of a study: a data set under one mask, which every method then receives."""
 
 import hashlib
-import inspect
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -10,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from imvc.core.data import Views
-from imvc.core.errors import DataError, ImvcError, ParameterError, suggest
+from imvc.core.errors import DataError, ImvcError
 from imvc.core.intake import as_views
 from imvc.evaluation.masks import simulate_missing
 from imvc.evaluation.study import Source
-from imvc.io import Dataset, ReadOptions, read_dataset, read_labels, read_masks
+from imvc.io import Dataset, read_dataset, read_labels, read_masks
 from imvc.numerics.types import Array
 
 
@@ -71,7 +70,6 @@ def cases_of(source: Source, repeats: int | None = None, seed: int = 0) -> list[
 
 
 def _cases(source: Source, repeats: int | None, seed: int) -> list[Case]:
-    _check_options(source.read)
     dataset = read_dataset(source.files, **source.read)
     views, truth = dataset.views, _classes(source, dataset)
     contents = [each["sha256"] for each in dataset.inputs]
@@ -113,26 +111,18 @@ def _load(files: _Files) -> tuple[Dataset, Array]:
     return dataset, _classes(files.source, dataset)
 
 
-def _check_options(options: Any) -> None:
-    known = {each.name for each in fields(ReadOptions)}
-    known |= set(inspect.signature(read_dataset).parameters) - {"paths", "options", "like"}
-    for key in options:
-        if key not in known:
-            raise ParameterError(f"`read` has no option {key!r}.{suggest(key, known)}")
-
-
 def _classes(source: Source, dataset: Dataset) -> Array:
-    codes = true_classes(dataset, source.labels)
+    codes = true_classes(dataset, source.labels, source.label_column)
     if codes is None:
         raise DataError("Its files hold no true labels. Name a file of them in `labels`.")
     return codes
 
 
-def true_classes(dataset: Dataset, path: Any = None) -> Array | None:
+def true_classes(dataset: Dataset, path: Any = None, column: str | None = None) -> Array | None:
     """Number each sample's class, from a file of labels or the data's own; -1 where unknown."""
     labels = dataset.labels
     if path is not None:
-        by_id = read_labels(path)
+        by_id = read_labels(path, column)
         labels = np.array([by_id.get(str(each)) for each in dataset.views.sample_ids], object)
     if labels is None:
         return None

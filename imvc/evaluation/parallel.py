@@ -1,6 +1,7 @@
 """Run independent tasks: in this process, on local worker processes, or on a Dask cluster."""
 
 import os
+import signal
 import sys
 import threading
 import time
@@ -206,6 +207,7 @@ def _on_processes(
 def _start_worker(shared: Any, parent: int) -> None:
     global _shared_in_worker
     _shared_in_worker = shared
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 
 

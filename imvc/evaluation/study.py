@@ -31,6 +31,7 @@ _DATA_KEYS = {
     "name": str,
     "files": list[str],
     "labels": str,
+    "label_column": str,
     "clusters": Count,
     "masks": bool | str | dict,
     "read": dict,
@@ -51,6 +52,7 @@ class Source:
     name: str
     files: Sequence[Path]
     labels: Path | None = None
+    label_column: str | None = None
     clusters: int | None = None
     masks: Sequence[tuple[float | None, Path | None]] = ()
     read: Mapping[str, Any] = field(default_factory=dict)
@@ -191,6 +193,8 @@ def _sources(entry: Any, masking: Mapping[str, Any], folder: Path, origin: str) 
         given["labels"] = _path(given["labels"], folder)
         # A pattern such as *.csv must not hand the true labels to the methods as a view.
         files = [path for path in files if not path.samefile(given["labels"])] or files
+    elif "label_column" in given:
+        raise ParameterError(f"{name!r} has a `label_column`, and needs the file in `labels`.")
     if masks := given.pop("masks", None):
         if given.keys() & {"protocols", "rates"}:
             raise ParameterError(f"Give {name!r} either `masks`, or `protocols` and `rates`.")
