@@ -4,7 +4,13 @@ from functools import partial
 
 from imvc.core.specs import MethodSpec, StageEntry, StageSpec
 
-_method = partial(MethodSpec, family="classic", patterns="any, by completion", cost="n")
+_method = partial(
+    MethodSpec,
+    family="classic",
+    patterns="any, by completion",
+    cost="n^2 for the neighbour fill, up to 10,000 samples; then n",
+    landmarks=10_000,
+)
 _KERNELS: list[StageEntry] = ["normalize", "neighbor-fill", "gaussian-kernel"]
 _KMEANS = {"kmeans": {"unit_rows": True}}
 _COREG = "Kumar, Rai and Daumé III, NIPS 2011"

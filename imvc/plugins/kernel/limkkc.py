@@ -47,7 +47,7 @@ class Limkkc(Fusion):
     Parameters
     ----------
     neighborhood : float or None
-        τ: the share of the samples in each neighbourhood. None is that of two clusters, at most 0.5.
+        τ: the share of the samples in each neighbourhood. None is min(0.5, 2 / n_clusters).
     balance : bool
         Scale kernel v by (n / n_v)² first, so that a view gains no weight by missing samples.
     max_iter : int
