@@ -10,6 +10,7 @@ finished `imvc bench` folders are compared with the accuracies in $IMVC_DATA/pee
 
 import argparse
 import os
+import tempfile
 import threading
 import time
 import warnings
@@ -32,7 +33,7 @@ from imvc.evaluation.parallel import as_finished
 from imvc.evaluation.scores import accuracy
 from imvc.report import terminal
 
-DATA = Path(os.environ.get("IMVC_DATA", ""))
+DATA = Path(os.environ.get("IMVC_DATA", "")).absolute()
 PEERS = {
     "auto": "imml.cluster:NEMO",
     "nemo": "imml.cluster:NEMO",
@@ -130,6 +131,7 @@ def build(args, task, n_clusters):
 
 def time_fit(args, task):
     warnings.simplefilter("ignore")
+    os.chdir(tempfile.gettempdir())  # Octave dumps its workspace where it is stopped.
     clock = cpu_seconds if args.clock == "cpu" else time.perf_counter
     # Listing the child processes takes milliseconds, which would swamp a quick fit.
     with_octave = task.is_peer and task.method in UNDER_OCTAVE

@@ -56,7 +56,12 @@ def _read(path: Path) -> pd.DataFrame:
     blanks = {name: [""] for name, kind in COLUMNS.items() if kind is float}
     try:
         runs = pd.read_csv(
-            path, usecols=list(COLUMNS), dtype=COLUMNS, keep_default_na=False, na_values=blanks
+            path,
+            usecols=list(COLUMNS),
+            dtype=COLUMNS,
+            keep_default_na=False,
+            float_precision="round_trip",
+            na_values=blanks,
         )
     except (OSError, ValueError) as error:
         raise DataError(
