@@ -10,6 +10,15 @@ from pathlib import Path
 from imvc.core.atomic import atomic_path
 from imvc.core.errors import ImvcError
 
+RESULT_FILES = ("labels.csv", "embedding.csv", "model.imvc", "run.json", "report.html")
+LABEL_PARTS = "labels"
+
+
+def result_files(folder: Path) -> list[str]:
+    """Name every file that a clustering in `folder` may have, partitioned labels included."""
+    parts = folder.glob(f"{LABEL_PARTS}/part-{'[0-9]' * 5}*.parquet")
+    return [*RESULT_FILES, *(f"{LABEL_PARTS}/{part.name}" for part in parts)]
+
 
 class OutputError(ImvcError):
     """A result cannot be written where it was asked for."""
