@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from imvc.core.context import Context
+from imvc.core.parameters import NonNegative
 from imvc.core.stages import PerView
 from imvc.numerics.linalg import (
     column_moments,
@@ -74,7 +75,15 @@ class Normalize(PerView):
     Sparse non-negative views get TF-IDF. Others are standardised and then, if they have more than
     ten columns, scaled to unit rows; narrower ones keep their geometry, at a mean squared row
     length of 1. In a stream, the statistics cover all rows so far.
+
+    Parameters
+    ----------
+    offset : float
+        Added to a dense view's standardised values before they are scaled to unit rows. Without
+        it, samples near the mean are spread over the whole sphere.
     """
+
+    offset: NonNegative = 0.0
 
     def learn(self, values: Matrix, context: Context) -> Any:
         if is_counts(values):
@@ -105,6 +114,7 @@ class Normalize(PerView):
             return unit_rows(scale_columns(values, weights))
         means, factors = learned["means"], reciprocal(learned["deviations"])
         if (n_varying := np.count_nonzero(factors)) > 10:
-            return unit_rows(_affine(values, means, factors))
+            origin = means - self.offset * learned["deviations"]
+            return unit_rows(_affine(values, origin, factors))
         uncentred = np.square(means * factors).sum() if sparse.issparse(values) else 0
         return _affine(values, means, factors / (np.sqrt(n_varying + uncentred) or 1))
