@@ -53,6 +53,7 @@ def with_keywords(
             changed[slots[name]] = build_stage(value)
         else:
             params[name] = value
+    _hoist_completions(changed)
     routes = parameter_routes(changed)
     for key, value in params.items():
         if key not in routes:
@@ -67,6 +68,15 @@ def with_keywords(
         position, name = routes[key]
         changed[position].set_params(**{name: value})
     return changed
+
+
+def _hoist_completions(stages: list[Stage]) -> None:
+    """Move a completion of features that replaced one of graphs or kernels to before those."""
+    for position in range(len(stages) - 1, 0, -1):
+        earlier, stage = stages[position - 1 : position + 1]
+        misfit = earlier.role is Role.REPRESENTATION and earlier.gives not in (None, *stage.takes)
+        if stage.role is Role.COMPLETION and misfit and set(stage.takes) <= set(earlier.takes):
+            stages[position - 1 : position + 1] = stage, earlier
 
 
 def _slots(stages: Sequence[Stage]) -> dict[str, int]:
