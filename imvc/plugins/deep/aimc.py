@@ -17,7 +17,7 @@ class Aimc(CommonCodeFusion):
 
     Xu, Guan, Zhao, Wu, Niu and Ling, "Adversarial Incomplete Multi-view Clustering", IJCAI 2019.
 
-    The common code is the mean of a sample's codes. The objective is ``L_R + alpha L_A + beta L_C``:
+    The common code is a sample's mean code. The objective is ``L_R + alpha L_A + beta L_C``:
     L_R reconstructs each view from its own code and from the common one, L_A makes generated rows
     look real, and L_C is the divergence of each view's soft assignments from targets that the
     common code sets. It trains on the incomplete data, generates the missing views, and trains

@@ -104,7 +104,7 @@ class Completer(DeepFusion):
 
 
 def information_loss(left: Tensor, right: Tensor, mask: Tensor, entropy_weight: float) -> Tensor:
-    """Sum over the stacked pairs -(mutual information + weight x both entropies) in `mask`'s rows."""
+    """Sum over the stacked pairs -(mutual information + weight x both entropies), in `mask`."""
     joint = (left * mask).mT @ right
     joint = (joint + joint.mT) / (2 * mask.sum(dim=1, keepdim=True).clamp(min=1))
     marginal = joint.sum(dim=-1)

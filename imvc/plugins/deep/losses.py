@@ -11,11 +11,6 @@ def squared_error(left: Tensor, right: Tensor, mask: Tensor, widths: Tensor | in
     return _view_means((left - right).square(), mask, widths)
 
 
-def absolute_error(left: Tensor, right: Tensor, mask: Tensor, widths: Tensor | int) -> Tensor:
-    """Sum over the views the mean absolute difference in the rows of `mask`."""
-    return _view_means((left - right).abs(), mask, widths)
-
-
 def _view_means(errors: Tensor, mask: Tensor, widths: Tensor | int) -> Tensor:
     return (errors.sum(dim=-1, keepdim=True) * (row_shares(mask) / widths)).sum()
 
@@ -41,6 +36,19 @@ def adversarial_losses(
     return fooling, judging
 
 
+def cycle_loss(
+    codes: Tensor, batch: Batch, shift: int, translator: tuple[Network, Network], widths: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Translate each view's `codes` into the view `shift` places on, and back again.
+
+    Returns the error of the round trip, for which rows need not be paired, and the translations.
+    """
+    encoder, decoder = translator
+    translated = decoder(codes.roll(shift, 0))
+    returned = decoder(encoder(translated).roll(-shift, 0))
+    return _view_means((returned - batch.values).abs(), batch.mask, widths), translated
+
+
 def cycle_gan_losses(
     codes: Tensor,
     batch: Batch,
@@ -49,15 +57,7 @@ def cycle_gan_losses(
     discriminator: Network,
     widths: Tensor,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Translate each view's `codes` into the view `shift` places on, and back again.
-
-    Returns the cycle loss and the two `adversarial_losses`. Rows need not be paired.
-    """
-    encoder, decoder = translator
-    translated = decoder(codes.roll(shift, 0))
-    returned = decoder(encoder(translated).roll(-shift, 0))
+    """Return the `cycle_loss`, and the two `adversarial_losses` of its translations."""
+    cycle, translated = cycle_loss(codes, batch, shift, translator, widths)
     sources = batch.mask.roll(shift, 0)
-    return (
-        absolute_error(returned, batch.values, batch.mask, widths),
-        *adversarial_losses(discriminator, batch.values, batch.mask, translated, sources),
-    )
+    return cycle, *adversarial_losses(discriminator, batch.values, batch.mask, translated, sources)

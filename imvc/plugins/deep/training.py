@@ -26,14 +26,14 @@ Terms = dict[str, tuple[float, Tensor]]
 
 
 def automatic_steps(typical: int, n_samples: int) -> int:
-    """Scale the steps that suit 2,000 samples: by the root of the count, and linearly past 8,000."""
+    """Scale the steps that suit 2,000 samples by the root of the count; linearly past 8,000."""
     ratio = n_samples / 2000
     return math.ceil(typical * max(math.sqrt(ratio), ratio / 2, 0.2))
 
 
 @dataclass(frozen=True)
 class Phase:
-    """A stretch of training: `epochs` long or, if that is None, `automatic_steps(typical_steps)`."""
+    """A stretch of training: `epochs` long or, if that is None, set by `automatic_steps`."""
 
     epochs: int | None
     typical_steps: int
@@ -107,7 +107,7 @@ class Trainer:
         return self.network(self.batcher.widths, 64, 1, hidden="leaky", output="sigmoid")
 
     def error(self, rows: Tensor, batch: Batch, mask: Tensor | None = None) -> Tensor:
-        """Return the squared error of `rows` in the batch's observed rows, or in those of `mask`."""
+        """Return the squared error of `rows` in the batch's observed rows, or in `mask`."""
         return squared_error(rows, batch.values, batch.mask if mask is None else mask, self.widths)
 
     def shift(self) -> int:

@@ -9,9 +9,9 @@ from imvc.core.parameters import Count, NonNegative
 from imvc.plugins.deep.batches import Batch, random_subset
 from imvc.plugins.deep.imputer import DeepImputer
 from imvc.plugins.deep.losses import (
-    absolute_error,
     adversarial_losses,
     cycle_gan_losses,
+    cycle_loss,
     mean_code,
     to_all_views,
 )
@@ -87,8 +87,7 @@ class Vigan(DeepImputer):
             shown = trainer.batcher.tensor(random_subset(batch.observed, trainer.rng)[:, :, None])
             codes, shift = encoder(batch.inputs), trainer.shift()
             refined = _refine(networks, batch.inputs * shown, shown, codes)
-            returned = decoder(encoder(decoder(codes.roll(shift, 0))).roll(-shift, 0))
-            cycle = absolute_error(returned, batch.values, batch.mask, trainer.widths)
+            cycle, _ = cycle_loss(codes, batch, shift, translator, trainer.widths)
             fooling, judging = adversarial_losses(
                 discriminator, batch.values, batch.mask, refined, 1 - shown
             )
