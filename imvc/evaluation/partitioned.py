@@ -84,9 +84,9 @@ def fit_partitioned(
     for stage in model.build_stages():
         stage.check_params()
     seed = draw_seed(model.random_state)
+    wanted = max(model.landmarks, 4 * (model.n_clusters or 1))
     model = clone(model).set_params(random_state=seed)
     with _job(paths, output, **options) as job:
-        wanted = max(model.landmarks, 4 * (model.n_clusters or 1))
         quota = max(math.ceil(wanted / job.buckets.count), _MIN_BUCKET_LANDMARKS)
         chosen = job.each_bucket(_landmarks, (quota, seed), "choosing landmarks")
         tables = [

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 import pandas as pd
 from matplotlib import colormaps
@@ -48,7 +49,8 @@ def plot_rates(runs: pd.DataFrame, measure: str = "accuracy") -> Figure:
         other = "share of cells absent" if dataset in unstated else "missing rate"
         axes.set(xlabel=PROTOCOLS.get(protocol, other), ylabel=TITLES[measure])
         axes.grid(alpha=0.3)
-    legend = figure.legend(map(handles.get, styles), [""] * len(styles), loc="outside right upper")
+    lines: list[Any] = [handles[method] for method in styles]
+    legend = figure.legend(lines, [""] * len(lines), loc="outside right upper")
     for text, method in zip(legend.get_texts(), styles, strict=True):
         text.set(text=method, parse_math=False)
     return figure

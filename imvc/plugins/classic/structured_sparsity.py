@@ -88,6 +88,9 @@ class StructuredSparsity(Fusion):
                 times, target, diagonal + ridge, start, max_iter=_SOLVER_STEPS
             )
 
+        indicator = unit_rows(kmeans_start(views, context, self.n_init).T).T
+        coefficients, intercept = regress(None, 1.0), indicator.mean(axis=0)
+
         def norms() -> tuple[Array, Array]:
             by_view = np.add.reduceat(coefficients**2, starts)
             return np.sqrt(by_view + _SMOOTHING), np.sqrt(row_squares(coefficients) + _SMOOTHING)
@@ -102,8 +105,6 @@ class StructuredSparsity(Fusion):
             penalty = self.view_penalty * by_view.sum() + self.feature_penalty * by_feature.sum()
             return float(np.sum((fitted - indicator) ** 2) + penalty)
 
-        indicator = unit_rows(kmeans_start(views, context, self.n_init).T).T
-        coefficients, intercept = regress(None, 1.0), indicator.mean(axis=0)
         context.iterate(step, max_iter=self.max_iter, tol=self.tol)
         _, sizes, axes = np.linalg.svd(predict(coefficients) + intercept, full_matrices=False)
         whitening = axes.T * reciprocal(sizes * (sizes > 1e-12 * sizes[0])) @ axes

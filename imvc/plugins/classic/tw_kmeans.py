@@ -56,7 +56,8 @@ class TwKmeans(CentroidFusion):
         def step() -> float:
             nonlocal members
             self.centres_ = [weighted_means(view.values, members) for view in views]
-            sizes, losses, self.feature_weights_ = members.sum(axis=0), np.empty(len(views)), []
+            sizes, losses = members.sum(axis=0), np.empty(len(views))
+            self.feature_weights_: list[Array] = []
             for v, (centres, precisions) in enumerate(
                 zip(self.centres_, self.precisions_, strict=True)
             ):
