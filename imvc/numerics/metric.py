@@ -1,11 +1,9 @@
 """Squared distances between one view's samples, from features, distances or a kernel."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
-from imvc.numerics.linalg import dense
+from imvc.numerics.linalg import dense, row_squares, side_by_side
 from imvc.numerics.neighbors import nearest_neighbors, smallest, squared_distances
 from imvc.numerics.types import Array, Matrix
 
@@ -13,16 +11,17 @@ _BLOCK_CELLS = 2**20
 _SAMPLED_ROWS = 256
 
 
-@dataclass(frozen=True)
 class Metric:
     """The geometry of `values`, whose `form` is "features", "distances" or "kernels".
 
     A kernel gives the distances of its feature space. In a sparse distance matrix, a pair that is
-    not stored is farther apart than any that is.
+    not stored is farther apart than any that is. Among rows of length 1, a row of zeros counts as
+    orthogonal to the rest: at its true distance, it would be every sample's nearest neighbour.
     """
 
-    values: Matrix
-    form: str = "features"
+    def __init__(self, values: Matrix, form: str = "features") -> None:
+        self.values = _blank_rows_apart(values) if form == "features" else values
+        self.form = form
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -48,7 +47,8 @@ class Metric:
             return nearest_neighbors(self.values, k)
         k = min(k, len(self) - 1)
         found, squared = np.empty((len(self), k), dtype=np.intp), np.empty((len(self), k))
-        for rows in self._blocks(len(self)) if k else ():
+        n_blocks = min(len(self), 1 + len(self) ** 2 // _BLOCK_CELLS)
+        for rows in np.array_split(np.arange(len(self)), n_blocks) if k else ():
             block = self.rows(rows)
             block[np.arange(len(rows)), rows] = np.inf
             found[rows], squared[rows] = smallest(block, k)
@@ -59,5 +59,10 @@ class Metric:
         rows = np.arange(0, len(self), max(1, len(self) // _SAMPLED_ROWS))
         return float(np.sqrt(self.rows(rows)).mean())
 
-    def _blocks(self, width: int) -> list[Array]:
-        return np.array_split(np.arange(len(self)), 1 + len(self) * width // _BLOCK_CELLS)
+
+def _blank_rows_apart(values: Matrix) -> Matrix:
+    squares = row_squares(values)
+    blank = squares == 0
+    if blank.any() and np.allclose(squares[~blank], 1):
+        return side_by_side([values, blank[:, None].astype(float)])
+    return values

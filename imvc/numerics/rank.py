@@ -19,8 +19,8 @@ class RankConstraint:
 
     Attributes
     ----------
-    costs : array
-        What the penalty charges for a unit of weight on each edge.
+    embedding : array of shape (n_nodes, n_clusters)
+        F.
     settled : bool
         Whether the last graph had the right number of components, or no strength can give it.
     """
@@ -31,18 +31,22 @@ class RankConstraint:
         self.embedding: Array = None
         graph = edges.graph(weights)
         # The penalty cuts edges; it cannot join what starts in too many pieces.
-        self._unreachable = _count_components(graph) > n_clusters
+        self._starts_apart = _count_components(graph) > n_clusters
+        # Every node keeps an edge, so some counts are never reached.
+        self._max_strength = strength * 2**30
         self._embed(graph)
 
     @property
     def costs(self) -> Array:
+        """What the penalty charges for a unit of weight on each edge."""
         return self.strength * self._squares
 
     def update(self, weights: Array) -> None:
         """Strengthen the penalty if the graph has too few components, and weaken it if too many."""
         graph = self.edges.graph(weights)
         n_components = _count_components(graph)
-        self.settled = n_components == self.n_clusters or self._unreachable
+        exhausted = n_components < self.n_clusters and self.strength >= self._max_strength
+        self.settled = n_components == self.n_clusters or self._starts_apart or exhausted
         if n_components <= self.n_clusters:
             self._embed(graph)
         if not self.settled:

@@ -1,7 +1,6 @@
 """Multi-view learning with adaptive neighbours."""
 
 import numpy as np
-from scipy import sparse
 
 from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
@@ -29,6 +28,7 @@ class Mlan(Fusion):
 
     Departures: the view weights are scaled to sum 1, for which alpha is set, and the rank penalty
     starts at alpha rather than at random. So the result does not depend on the data's unit.
+    `mlan` first keeps 50 principal components, in rows of length 1.
 
     Parameters
     ----------

@@ -7,11 +7,12 @@ from imvc.core.data import Consensus, Views
 from imvc.core.parameters import Count, NonNegative, Positive
 from imvc.core.stages import Fusion
 from imvc.numerics.edges import Edges
-from imvc.numerics.graphs import laplacian_embedding, symmetrize
+from imvc.numerics.graphs import laplacian, laplacian_embedding, symmetrize
 from imvc.numerics.linalg import soft_threshold
+from imvc.numerics.metric import Metric
 from imvc.numerics.neighbor_weights import adaptive_weights
-from imvc.numerics.neighbors import nearest_neighbors
 from imvc.numerics.self_expression import Dictionaries, dictionary_bytes
+from imvc.numerics.subspaces import improve_eigen
 from imvc.numerics.types import Array, Matrix
 
 _START_NEIGHBORS = 10
@@ -28,7 +29,7 @@ class Mvsc(Fusion):
     penalty eta^2 ||Z_v 1 - 1||^2, and Z_v is updated by coordinate descent.
 
     Departures: a sample is rebuilt only from its nearest candidates in the view, which makes a
-    round linear in the samples. `mvsc` first keeps 100 principal components.
+    round linear in the samples. `mvsc` first keeps 50 principal components.
 
     Parameters
     ----------
@@ -70,19 +71,18 @@ class Mvsc(Fusion):
             nonlocal affinity, embedding
             total = sum(m.update(embedding, self.smoothness, self.error_penalty) for m in models)
             affinity = symmetrize(sum(model.graph() for model in models))
-            embedding = laplacian_embedding(affinity, k, embedding)
-            image = affinity.sum(axis=1)[:, None] * embedding - affinity @ embedding
-            return float(total + self.smoothness * np.vdot(embedding, image))
+            values, embedding = improve_eigen(-laplacian(affinity), embedding)
+            return float(total - self.smoothness * values.sum())
 
         context.iterate(step, max_iter=self.max_iter, tol=self.tol)
-        return Consensus(embedding=embedding, affinity=affinity)
+        return Consensus(embedding=laplacian_embedding(affinity, k, embedding), affinity=affinity)
 
 
 class _Subspaces:
     """One view's coefficients Z and errors E."""
 
     def __init__(self, values: Matrix, n_candidates: int, sum_penalty: float) -> None:
-        candidates, squared = nearest_neighbors(values, n_candidates)
+        candidates, squared = Metric(values).neighbors(n_candidates)
         first, _ = adaptive_weights(squared[:, : _START_NEIGHBORS + 1], _START_NEIGHBORS)
         first = np.pad(first, ((0, 0), (0, candidates.shape[1] - first.shape[1])))
         order = candidates.argsort(axis=1)

@@ -27,7 +27,7 @@ class PairwiseSsc(Fusion):
     with zero diagonals. The consensus graph is the size of the mean of the Z_v.
 
     Departures: a sample is rebuilt only from its nearest candidates in the joined views, since a
-    sweep over all samples takes time n^4. `pairwise-ssc` first keeps 100 principal components.
+    sweep over all samples takes time n^4. `pairwise-ssc` first keeps 50 principal components.
 
     Parameters
     ----------

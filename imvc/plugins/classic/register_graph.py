@@ -10,12 +10,8 @@ _method = partial(
     patterns="any, by completion",
     cost="n^2 for the neighbour search, then n",
 )
-_SUBSPACES: list[StageEntry] = [
-    "normalize",
-    {"pca": {"n_components": 100}},
-    "gaussian-fill",
-    "unit-rows",
-]
+# Filled rows are means, so they are short, and would be everyone's neighbours if left so.
+_FILLED: list[StageEntry] = ["normalize", "neighbor-fill", "pca", "unit-rows"]
 
 
 def _graphs(n_neighbors: int, weights: str) -> list[StageEntry]:
@@ -38,7 +34,7 @@ METHODS = [
     ),
     _method(
         "mlan",
-        ["normalize", "neighbor-fill", "mlan", "components"],
+        [*_FILLED, "mlan", "components"],
         summary="One adaptive-neighbour graph from self-weighted distances.",
         paper="Nie, Cai and Li, AAAI 2017",
     ),
@@ -50,13 +46,13 @@ METHODS = [
     ),
     _method(
         "pairwise-ssc",
-        [*_SUBSPACES, "pairwise-ssc", "spectral"],
+        [*_FILLED, "pairwise-ssc", "spectral"],
         summary="Sparse self-expression whose coefficients agree between views.",
         paper="Yin, Wu, He and Wang, Neurocomputing 2015",
     ),
     _method(
         "mvsc",
-        [*_SUBSPACES, "mvsc", "kmeans"],
+        [*_FILLED, "mvsc", "kmeans"],
         summary="Self-expression per view, tied by one spectral embedding.",
         paper="Gao, Nie, Li and Huang, ICCV 2015",
     ),

@@ -66,9 +66,7 @@ def imvc_methods() -> list[MethodSpec]:
         _method(
             "imsc-agl",
             [
-                "normalize",
-                {"pca": {"n_components": 100}},
-                "unit-rows",
+                {"normalize": {"offset": 2.0}},
                 {"knn-graph": {"n_neighbors": 5, "weights": "binary"}},
                 "imsc-agl",
                 _UNIT_KMEANS,
@@ -79,7 +77,7 @@ def imvc_methods() -> list[MethodSpec]:
         _method(
             "srlc",
             ["normalize", {"knn-graph": {"weights": "self-tuning"}}, "srlc", "argmax"],
-            summary="Graph embeddings and fuzzy labels learned together, without k-means at the end.",
+            summary="Graph embeddings and fuzzy labels learned together.",
             paper="Zhuge, Hou, Liu, Tao and Yi, IJCAI 2019",
         ),
         _method(

@@ -5,12 +5,12 @@ import numpy as np
 from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
 from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative, Positive
+from imvc.core.parameters import NonNegative, NonNegativeInt, Positive
 from imvc.core.stages import Fusion
 from imvc.numerics.edges import Edges
 from imvc.numerics.graphs import without_loops
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import TINY, one_hot, row_squares, stochastic_rows
+from imvc.numerics.linalg import one_hot, row_squares, stochastic_rows
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.graph.index_fusion import FusedGraph
 
@@ -21,7 +21,33 @@ _GRAPH_STEPS = 3
 class AwgfImsc(Fusion):
     """Factorise each view, learn a graph on its codes, and fuse those graphs, all at once.
 
-    DOC
+    Zhang, Wang, Hu, Cheng, Guo, Zhu and Cai, "Adaptive Weighted Graph Fusion Incomplete Multi-View
+    Subspace Clustering", Sensors 20(20), 2020. With Z*_v the consensus Z* among a view's samples,
+    it minimises ::
+
+        sum_v ||X_v - V_v U_v'||^2 + lambda1 ||V_v - Z_v V_v||^2 + lambda2 ||alpha_v Z_v - Z*_v||^2
+            + lambda3 ||Z*||_1
+
+    with V_v >= 0, and alpha and the rows of Z_v on the simplex. The given graphs are the start.
+
+    Departures: Z_v keeps to the edges that any view's graph has, so a round is linear in the
+    samples; `awgf-imsc` starts from 10 neighbours rather than 3 to leave it room. Z_v takes
+    projected gradient steps and Z* is solved exactly, so the objective never rises; the authors'
+    program clips Z_v, and at its published settings leaves Z* at its start. V_v starts 0.2 above
+    the k-means indicator, whose zeros could never move.
+
+    Parameters
+    ----------
+    self_expression : float
+        lambda1.
+    agreement : float
+        lambda2.
+    sparsity : float or None
+        lambda3; None is 0.02 c / n.
+    max_iter : int
+        0 returns the fused starting graphs.
+    tol : float
+        Stop at this relative change of the objective.
     """
 
     takes = (Kind.GRAPHS,)
@@ -31,7 +57,7 @@ class AwgfImsc(Fusion):
     self_expression: NonNegative = 1.0
     agreement: Positive = 1.0
     sparsity: NonNegative | None = None
-    max_iter: Count = 30
+    max_iter: NonNegativeInt = 30
     tol: NonNegative = 1e-4
 
     def fit(self, views: Views, context: Context) -> Consensus:

@@ -7,18 +7,53 @@ from imvc.core.data import Consensus, View, Views
 from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, NonNegative, NonNegativeInt, Positive
 from imvc.core.stages import Fusion
-from imvc.numerics.eigen import leading_left_vectors
-from imvc.numerics.graphs import laplacian_embedding, spectral_embedding, symmetrize
-from imvc.numerics.linalg import polar, row_squares, scatter_rows
+from imvc.numerics.eigen import leading_left_vectors, orthonormal, principal_axes
+from imvc.numerics.graphs import spectral_embedding, symmetrize
+from imvc.numerics.linalg import dense, row_squares, scale_rows, scatter_rows, unit_rows
+from imvc.numerics.self_expression import dictionary_bytes
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.graph.low_rank_graph import FullGraph, LocalGraph, LowRankGraph
 
 _POWER_STEPS = 2
-import os
+_LOCAL_WIDTH = 100
 
 
 class ImscAgl(Fusion):
-    """DOC"""
+    """Learn a low-rank graph and a spectral embedding per view, and the embeddings' consensus.
+
+    Wen, Xu and Liu, "Incomplete Multiview Spectral Clustering With Adaptive Graph Learning", IEEE
+    Transactions on Cybernetics 50(4), 2020. With L_v the Laplacian of Z_v, padded with zeros to
+    all samples, the alternating direction method minimises ::
+
+        sum_v ||Z_v||_* + lambda1 tr(F_v' L_v F_v) + lambda2 ||E_v||_1 + lambda3 (c - ||F_v' U||^2)
+
+    subject to X_v = Z_v' X_v + E_v, rows of Z_v on the simplex, zero diagonals, and orthonormal
+    F_v and U. The given graphs are the start. The recorded objective includes the constraints'
+    squared residuals, and need not fall.
+
+    Departures: F_v starts as the spectral embedding of the view's graph, where the authors drop
+    the null space that holds clean clusters, and follows its eigenproblem by two power steps a
+    round. A view with more columns than samples is rotated onto its row space, which changes only
+    the axes of E_v. In a view larger than `exact_up_to`, a sample is rebuilt from its nearest
+    candidates on 100 singular directions, with coefficients that sum to 1, and the nuclear norm
+    gives way to its upper bound, the sum of the rows' lengths.
+
+    Parameters
+    ----------
+    smoothness : float
+        lambda1.
+    error_penalty : float
+        lambda2.
+    agreement : float
+        lambda3.
+    exact_up_to : int
+        The most samples of a view that is solved in full, in time n^3 and memory n^2.
+    n_candidates : int
+        The neighbours that may rebuild a sample in a larger view.
+    max_iter : int
+    tol : float
+        Stop at this relative change of the objective.
+    """
 
     takes = (Kind.GRAPHS,)
     also_reads = Kind.FEATURES
@@ -30,6 +65,14 @@ class ImscAgl(Fusion):
     n_candidates: Count = 15
     max_iter: Count = 100
     tol: NonNegative = 1e-7
+
+    def memory(self, views: Views, n_clusters: int) -> float:
+        return sum(
+            128.0 * n**2
+            if n <= self.exact_up_to
+            else dictionary_bytes(n, self.n_candidates, _LOCAL_WIDTH)
+            for n in (view.n_observed for view in views)
+        )
 
     def fit(self, views: Views, context: Context) -> Consensus:
         assert views.source is not None
@@ -58,31 +101,37 @@ class ImscAgl(Fusion):
         return Consensus(embedding=shared)
 
     def _learner(self, features: View, start: View) -> LowRankGraph:
-        if features.n_observed <= self.exact_up_to:
-            return FullGraph(features.values, start.values)
-        return LocalGraph(features.values, start.values, self.n_candidates)
+        if features.n_observed <= max(self.exact_up_to, 1):
+            return FullGraph(_narrowed(features.values, features.n_observed), start.values)
+        return LocalGraph(_narrowed(features.values, _LOCAL_WIDTH), start.values, self.n_candidates)
 
     def _embed(
         self, embedding: Array, graph: Matrix, rows: Array, shared: Array
     ) -> tuple[Array, float]:
         """Move F towards the leading eigenvectors of its problem; also return its two terms."""
-        degrees = (graph.sum(axis=0) + graph.sum(axis=1))[:, None] / 2
-
-        def roughness(block: Array) -> Array:
-            part = block[rows]
-            return self.smoothness * (degrees * part - (graph @ part + graph.T @ part) / 2)
-
-        shift = 2 * self.smoothness * degrees.max()
+        # Rows sum to 1, so the degrees of the symmetric graph follow from the columns.
+        degrees = (graph.sum(axis=0)[:, None] + 1) / 2
+        shift, reverse = 2 * self.smoothness * degrees.max(), graph.T
         for _ in range(_POWER_STEPS):
-            image = shared @ (self.agreement * (shared.T @ embedding)) + shift * embedding
-            image[rows] -= roughness(embedding)
-            embedding = polar(image)
-        distance = shared.shape[1] - np.sum((shared.T @ embedding) ** 2)
-        return embedding, np.vdot(embedding[rows], roughness(embedding)) + self.agreement * distance
+            observed = embedding[rows]
+            pull = shared @ (self.agreement * (shared.T @ embedding))
+            pull[rows] -= self.smoothness * (
+                degrees * observed - (graph @ observed + reverse @ observed) / 2
+            )
+            cost = self.agreement * shared.shape[1] - np.vdot(embedding, pull)
+            embedding = orthonormal(pull + shift * embedding)
+        return embedding, float(cost)
+
+
+def _narrowed(values: Matrix, width: int) -> Array:
+    """Turn a wide view onto its leading singular directions; rows keep their lengths."""
+    if values.shape[1] <= width:
+        return dense(values)
+    scores = values @ principal_axes(values, width)[1]
+    return scale_rows(unit_rows(scores), np.sqrt(row_squares(values)))
 
 
 def _first_embedding(view: View, n_samples: int, k: int) -> Array:
-    f = spectral_embedding if os.environ.get("SP") else laplacian_embedding
-    vectors = f(symmetrize(view.values), k)
+    vectors = spectral_embedding(symmetrize(view.values), k)
     padded = scatter_rows(vectors, view.rows, n_samples)
     return np.pad(padded, ((0, 0), (0, k - padded.shape[1])))

@@ -6,7 +6,8 @@ import numpy as np
 
 from imvc.numerics.edges import Edges
 from imvc.numerics.linalg import dense, reciprocal, row_squares, soft_threshold
-from imvc.numerics.neighbors import nearest_neighbors, squared_distances
+from imvc.numerics.metric import Metric
+from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.self_expression import Dictionaries, times
 from imvc.numerics.simplex import project_simplex
 from imvc.numerics.types import Array, Matrix
@@ -80,8 +81,7 @@ class LowRankGraph(ABC):
 class FullGraph(LowRankGraph):
     """The paper's form: any sample may help to rebuild any other."""
 
-    def __init__(self, values: Matrix, start: Matrix) -> None:
-        points = dense(values)
+    def __init__(self, points: Array, start: Matrix) -> None:
         super().__init__(points, dense(start))
         self._inverse = np.linalg.inv(points @ points.T + 2 * np.eye(len(points)))
 
@@ -123,15 +123,16 @@ class LocalGraph(LowRankGraph):
     """
 
     def __init__(self, values: Matrix, start: Matrix, n_candidates: int) -> None:
-        candidates = np.sort(nearest_neighbors(values, n_candidates)[0], axis=1)
+        candidates = np.sort(Metric(values).neighbors(n_candidates)[0], axis=1)
         self._atoms = Dictionaries(values, candidates)
         self._edges = Edges(self._atoms.graph(np.ones(candidates.shape)))
         first = dense(start[self._edges.starts, self._edges.ends]).reshape(candidates.shape)
-        super().__init__(self._atoms.points, first)
-        self._inverse = np.linalg.inv(self._atoms.grams() + 2 * np.eye(candidates.shape[1]))
+        super().__init__(self._atoms.points, first.astype(np.float32))
+        grams = self._atoms.grams() + 2 * np.eye(candidates.shape[1])
+        self._inverse = np.linalg.inv(grams).astype(np.float32)
 
     def regress(self, targets: Array, anchor: Array) -> Array:
-        return times(self._inverse, self._atoms.correlate(targets) + anchor)
+        return times(self._inverse, self._atoms.correlate(targets) + anchor.astype(np.float32))
 
     def rebuild(self, coefficients: Array) -> Array:
         return self._atoms.rebuild(coefficients)

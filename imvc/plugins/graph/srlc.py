@@ -1,11 +1,12 @@
 """Simultaneous representation learning and clustering."""
 
+from typing import Annotated
+
 import numpy as np
 from scipy import sparse
 
 from imvc.core.context import Context
-from imvc.core.data import Consensus, View, Views
-from imvc.core.errors import DataError
+from imvc.core.data import Consensus, Views
 from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, NonNegative, Range
 from imvc.core.stages import Fusion
@@ -21,7 +22,6 @@ from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import one_hot, polar, row_squares, unit_rows
 from imvc.numerics.simplex import power_weights
 from imvc.numerics.types import Array
-from typing import Annotated
 
 _POWER_STEPS = 5
 
