@@ -26,7 +26,14 @@ from imvc.core.ordering import canonical_order
 from imvc.core.parameters import Count, NonNegativeInt, check_value
 from imvc.core.pattern_check import check_pattern, warn_of_pattern
 from imvc.core.recipes import build_stage, find_method, to_entries
-from imvc.core.schema import ViewSchema, check_fittable, check_seen, convert, match_views
+from imvc.core.schema import (
+    ViewSchema,
+    check_fittable,
+    check_newcomers,
+    check_seen,
+    convert,
+    match_views,
+)
 from imvc.core.specs import StageEntry
 from imvc.core.stages import Stage
 from imvc.numerics.types import Array
@@ -191,6 +198,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
         if not hasattr(self, "stages_"):
             return self._open(data)
         data, count = match_views(self.schema_, data), len(self.cluster_order_)
+        check_newcomers(self.schema_, data)
         if self.opening_ is None:
             return self._update(data)
         pooled = opening.extend(self.opening_, self.n_samples_seen_, data, self.schema_)

@@ -46,6 +46,8 @@ def test_a_view_may_come_late_and_go_again(name, late):
     model = feed(imvc.make(name, 5, random_state=0), views, mask, 0, late, 100)
     with pytest.raises(imvc.ImvcError, match="No chunk so far has had view 'view_0'"):
         model.predict(views)
+    with pytest.raises(imvc.ImvcError, match="nothing links it"):
+        model.partial_fit({"view_0": views[0]})
     feed(model, views, mask, late, 1200, 100).partial_fit({"view_0": views[0][1200:]})
     for position, values in enumerate(views):
         assert accuracy(truth, model.predict({f"view_{position}": values})) > 0.95
