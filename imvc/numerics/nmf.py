@@ -12,17 +12,20 @@ from imvc.numerics.simplex import project_simplex
 from imvc.numerics.types import Array
 
 
-def nnls(gram: Array, cross: Array, start: Array, n_sweeps: int = 1) -> Array:
+def nnls(
+    gram: Array, cross: Array, start: Array, n_sweeps: int = 1, ridge: Array | float = 0.0
+) -> Array:
     """Lower ``x @ gram @ x - 2 * c @ x`` over x >= 0, for each column c of the (k, m) `cross`.
 
-    A sweep minimises exactly over each of the k rows in turn, so the value never rises.
+    A sweep minimises exactly over each of the k rows in turn, so the value never rises. A
+    `ridge`, one number or one for each column, is added to the diagonal of `gram`.
     """
     solution = np.array(start, order="C")
-    steps = reciprocal(gram.diagonal())[:, None]
-    others, targets = np.eye(len(gram)) - gram * steps, np.multiply(cross, steps, order="C")
+    steps = reciprocal(gram.diagonal()[:, None] + ridge)
+    others, cross = gram - np.diag(gram.diagonal()), np.ascontiguousarray(cross)
     for _ in range(n_sweeps):
-        for row, other, target in zip(solution, others, targets, strict=True):
-            np.maximum(other @ solution + target, 0, out=row)
+        for row, other, target, step in zip(solution, others, cross, steps, strict=True):
+            np.maximum((target - other @ solution) * step, 0, out=row)
     return solution
 
 

@@ -75,6 +75,7 @@ class Omvc(PrivateNmf, Streaming):
         return PrivateState.of(self.targets(chunk), known, bases)
 
     def targets(self, views: Views) -> list[Target]:
+        # A view that has had no rows has no mean to fill with, and takes no part yet.
         return [
             FilledTarget(view, views.n_samples, (count / self.n_seen_) ** 2, total / count)
             if count
@@ -82,8 +83,8 @@ class Omvc(PrivateNmf, Streaming):
             for view, count, total in zip(views, self.n_observed_, self.sums_, strict=True)
         ]
 
-    def majorize(self, state: PrivateState, view: int) -> tuple[None, Array]:
-        return None, -self.sparsity / (2 * state.targets[view].weights[:, None])
+    def majorize(self, state: PrivateState, view: int) -> tuple[float, Array]:
+        return 0.0, -self.sparsity / (2 * state.targets[view].weights[:, None])
 
     def penalty(self, state: PrivateState) -> float:
         return self.sparsity * sum(own.sum() for own in state.factors)

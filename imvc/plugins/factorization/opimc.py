@@ -48,6 +48,7 @@ class Opimc(SharedFactor, Streaming):
     ridge: NonNegative = 5.0
     n_passes: Count = 1
     max_iter: Count = 30
+    tol: NonNegative = 1e-3
 
     fit = Streaming.fit
 

@@ -10,7 +10,7 @@ from imvc.core.data import Consensus, View, Views
 from imvc.core.parameters import Count, NonNegative, Positive
 from imvc.core.stages import Fusion
 from imvc.numerics.linalg import reciprocal, row_squares
-from imvc.numerics.nmf import fixed_sum_nnls, mixed_nnls, nnls
+from imvc.numerics.nmf import fixed_sum_nnls, nnls
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.start import starting_mixture
 from imvc.plugins.factorization.targets import Target, require_non_negative
@@ -128,12 +128,12 @@ class PrivateNmf(PrivateFactors):
         """Return what each view's factor fits."""
         raise NotImplementedError
 
-    def majorize(self, state: PrivateState, view: int) -> tuple[Array | None, Array | float]:
+    def majorize(self, state: PrivateState, view: int) -> tuple[Array | float, Array | float]:
         """Bound the penalty by ``ridge[i] |p_i|^2 - 2 push[i] @ p_i`` per unit of a row's weight.
 
         The bound touches the penalty at the view's present factor. Returns `ridge` and `push`.
         """
-        return None, 0.0
+        return 0.0, 0.0
 
     def start(self, views: Views, context: Context) -> PrivateState:
         require_non_negative(views, self.name)
@@ -147,13 +147,8 @@ class PrivateNmf(PrivateFactors):
 
     def solve_factor(self, state: PrivateState, view: int, gram: Array, projected: Array) -> Array:
         ridge, push = self.majorize(state, view)
-        identity, start = np.eye(len(gram)), state.factors[view].T
-        gram = gram + self.pull * identity
-        cross = (projected + self.pull * state.consensus[state.targets[view].rows] + push).T
-        if ridge is None:
-            return nnls(gram, cross, start).T
-        mixture = np.array([np.ones(len(ridge)), ridge])
-        return mixed_nnls(np.array([gram, identity]), mixture, cross, start, 1).T
+        cross = projected + self.pull * state.consensus[state.targets[view].rows] + push
+        return nnls(gram, cross.T, state.factors[view].T, ridge=self.pull + ridge).T
 
 
 def first_basis(view: View, mixture: Array) -> Array:

@@ -42,6 +42,7 @@ class FactorProblem:
 
     def __init__(self, targets: list[Target], bases: list[Array], n_samples: int) -> None:
         self.grams = np.array([basis @ basis.T for basis in bases])
+        self._rows = [target.rows for target in targets]
         self.mask = np.zeros((len(targets), n_samples))
         self.cross = np.zeros((n_samples, len(bases[0])))
         for observed, target, basis in zip(self.mask, targets, bases, strict=True):
@@ -61,7 +62,9 @@ class FactorProblem:
 
     def loss(self, factor: Array) -> float:
         """Return the squared residual, less the data's own squared norm."""
-        return float(np.vdot(self.times(factor) - 2 * self.cross, factor))
+        parts = (factor[rows] for rows in self._rows)
+        fitted = sum(np.vdot(p.T @ p, gram) for p, gram in zip(parts, self.grams, strict=True))
+        return float(fitted - 2 * np.vdot(self.cross, factor))
 
 
 class SharedFactor(Fusion):

@@ -12,6 +12,7 @@ from imvc.plugins.factorization.targets import Target
 _POWER_ROUNDS = 4
 _EXTRA_COLUMNS = 5
 _RESTARTS = 5
+_LLOYD_STEPS = 15
 
 
 def principal_scores(views: Views, k: int, rng: np.random.Generator) -> Array:
@@ -47,7 +48,9 @@ def starting_indicator(views: Views, k: int, rng: np.random.Generator) -> Array:
     # Directions alone would not tell the clusters along a line apart.
     if sum(view.n_features for view in views) > 2 * k:
         scores = unit_rows(scores)
-    return one_hot(kmeans(scores, min(k, len(scores)), rng, n_init=_RESTARTS).labels, k)
+    # With many clusters, the luck of one start averages out over them.
+    n_init = int(np.clip(100 // k, 1, _RESTARTS))
+    return one_hot(kmeans(scores, k, rng, n_init=n_init, max_iter=_LLOYD_STEPS).labels, k)
 
 
 def starting_mixture(views: Views, k: int, rng: np.random.Generator) -> Array:

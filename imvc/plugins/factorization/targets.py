@@ -5,6 +5,7 @@ sparse views stay sparse.
 """
 
 import operator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,6 @@ class Target:
     ----------
     rows : int array
         The samples that have a row x_i.
-    squared_norm : float
-        The loss of a factor of zeros.
     earlier : Moments or None
         In a stream, the moments of the other chunks, which the basis must fit too.
     """
@@ -52,9 +51,13 @@ class Target:
     def __init__(self, view: View) -> None:
         self.values, self.rows = view.values, view.rows
         self.weights = np.ones(view.n_observed)
-        self.squared_norm = float(row_squares(view.values).sum())
         self.earlier: Moments | None = None
         self._transposed = view.values.T
+
+    @cached_property
+    def squared_norm(self) -> float:
+        """The loss of a factor of zeros."""
+        return float(row_squares(self.values).sum())
 
     def project(self, basis: Array) -> Array:
         """Return ``X @ basis.T``."""
