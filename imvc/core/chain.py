@@ -114,7 +114,7 @@ def _represent(stage: Stage, views: Views, call: Callable[[Views], Views]) -> Vi
     made = {view.name: replace(view, kind=stage.gives or view.kind) for view in result}
     merged = views.with_views(made.get(view.name, view) for view in views)
     if all(old.kind is new.kind for old, new in zip(views, merged, strict=True)):
-        return merged
+        return replace(merged, source=result.source) if len(taken) == len(views) else merged
     return replace(merged, source=replace(views, source=None))
 
 

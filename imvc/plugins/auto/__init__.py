@@ -5,7 +5,9 @@ from imvc.core.specs import MethodSpec, StageSpec
 
 _STAGES = [
     ("adaptive-scores", "scores:AdaptiveScores", "Scale and reduce each view as its values suit."),
+    ("local-whitening", "whitening:LocalWhitening", "Shrink what varies between neighbours."),
     ("diffused-subspace", "subspace:DiffusedSubspace", "A shared subspace, smoothed over graphs."),
+    ("partition-search", "search:PartitionSearch", "Refine several partitions and keep the best."),
     ("refine", "refinement:Refine", "Improve any labels with a mixture model and neighbours."),
 ]
 
@@ -22,10 +24,10 @@ def imvc_methods() -> list[MethodSpec]:
     return [
         MethodSpec(
             "auto",
-            ["adaptive-scores", "diffused-subspace", "kmeans", "refine"],
+            ["adaptive-scores", "local-whitening", "diffused-subspace", "partition-search"],
             family="default",
             summary="The default: adapts to the data, with nothing to tune.",
             cost="n",
-            landmarks=10_000,
+            landmarks=5_000,
         )
     ]

@@ -1,41 +1,166 @@
-"""Refine labels with a Gaussian mixture per view."""
+"""Refine labels with a mixture model of every view and the neighbours' opinions."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from imvc.core.context import Context
-from imvc.core.data import Consensus
+from imvc.core.data import Consensus, Views
 from imvc.core.kinds import Kind
+from imvc.core.parameters import Count, Fraction, Positive
 from imvc.core.stages import Assignment
-from imvc.numerics.linalg import dense, one_hot, softmax, stochastic_rows
+from imvc.numerics.linalg import dense, stochastic_rows
+from imvc.numerics.text import is_counts
+from imvc.numerics.types import Array, Matrix
+from imvc.plugins.auto.mixture import count_rule, gaussian_rule, probabilities
+
+_COUNT_WEIGHT = 5.0
+_SETTLED_BELOW = 0.002
+
+Rule = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Refined:
+    """A refined partition, with each view's rules and held-out log-likelihoods."""
+
+    memberships: Array
+    rules: list[Rule]
+    evidence: list[Array]
+    changes: list[float]
+
+    @property
+    def labels(self) -> Array:
+        """Each sample's cluster."""
+        return self.memberships.argmax(axis=1)
 
 
 class Refine(Assignment):
-    """Alternate between per-view Gaussians with a shared covariance and the neighbours' votes."""
+    """Improve labels by letting every view, and the neighbours, judge each sample again.
 
-    takes = (Kind.LABELS,)
+    Each round fits Gaussians with a shared covariance to the labels in each view, and a multinomial
+    too where ``views.source`` has sparse counts. A sample is scored as if it had been left out of
+    that fit. Its views' log-likelihoods are added, tempered by the root of their number, and mixed
+    with its neighbours' results if the consensus has a graph. No cluster is allowed to vanish. New
+    samples are scored by the final mixture, at the cost of one matrix product per view. The stage
+    is meant for reduced views: it takes a square matrix of each view's width.
+
+    Parameters
+    ----------
+    ridge : float
+        Added to each covariance, as a share of its mean variance.
+    neighbor_share : float
+        How much of a membership comes from the neighbours.
+    max_iter : int
+        The most rounds.
+    """
+
+    takes: ClassVar[tuple[Kind, ...]] = (Kind.LABELS,)
     also_reads = Kind.FEATURES
 
+    ridge: Positive = 0.2
+    neighbor_share: Fraction = 0.4
+    max_iter: Count = 20
+
     def fit(self, consensus: Consensus, context: Context) -> Consensus:
-        memberships = one_hot(consensus.memberships.argmax(axis=1), context.n_clusters)
-        for _ in range(10):
-            self.rules_ = []
-            for view in consensus.views:
-                values, shares = dense(view.values), memberships[view.rows]
-                sizes = shares.sum(axis=0) + 1e-6
-                means = shares.T @ values / sizes[:, None]
-                within = (values.T @ values - (means.T * sizes) @ means) / len(values)
-                within += (0.3 * within.trace() / len(within) + 1e-9) * np.eye(len(within))
-                slopes = np.linalg.solve(within, means.T)
-                self.rules_.append((slopes, -(means.T * slopes).sum(axis=0) / 2))
-            memberships = self.apply(consensus).memberships
-            if consensus.affinity is not None:
-                votes = stochastic_rows(consensus.affinity) @ memberships
-                memberships = stochastic_rows(memberships + votes)
-        return consensus.replace(memberships=memberships)
+        return self._finish(consensus, consensus.memberships.argmax(axis=1), context)
 
     def apply(self, consensus: Consensus) -> Consensus:
         views = consensus.views
-        scores = np.zeros(consensus.memberships.shape)
-        for view, (slopes, offsets) in zip(views, self.rules_, strict=True):
-            scores[view.rows] += view.values @ slopes + offsets
-        return consensus.replace(memberships=softmax(scores / np.sqrt(views.counts)[:, None]))
+        evidence = []
+        for position, (view, rule) in enumerate(zip(views, self.rules_, strict=True)):
+            evidence.append(rule["slopes"] @ view.values.T + rule["offsets"][:, None])
+            if "count_slopes" in rule:
+                evidence[-1] += rule["count_slopes"] @ views.source[position].values.T
+        return consensus.replace(memberships=_pooled(views, evidence, self.weights_))
+
+    def _finish(self, consensus: Consensus, labels: Array, context: Context) -> Consensus:
+        refined = self._refiner(consensus, context)(labels, self.max_iter)
+        for done, share in enumerate(refined.changes, start=1):
+            context.record(done, self.max_iter, relabelled=share)
+        self.rules_ = refined.rules
+        return consensus.replace(memberships=stochastic_rows(refined.memberships + 1e-12))
+
+    def _refiner(self, consensus: Consensus, context: Context) -> "_Refiner":
+        views, weights = consensus.views, consensus.view_weights
+        context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
+        weights = np.ones(len(views)) if weights is None else weights / np.max(weights)
+        self.weights_ = np.maximum(weights, 1e-6).astype(np.float32)
+        return _Refiner(self, consensus, context.n_clusters)
+
+
+class _Refiner:
+    """The rounds of `Refine` on one consensus, ready for any number of starting labels."""
+
+    def __init__(self, stage: Refine, consensus: Consensus, k: int) -> None:
+        self.stage, self.views, self.k = stage, consensus.views, k
+        self.values = [_single_precision(view.values) for view in self.views]
+        self.counts: list[Matrix | None] = [None] * len(self.views)
+        for position, view in enumerate(self.views.source or ()):
+            if view.kind is Kind.FEATURES and is_counts(view.values) and view.values.nnz:
+                self.counts[position] = view.values
+        self.walk = None if consensus.affinity is None else stochastic_rows(consensus.affinity)
+
+    def __call__(self, labels: Array, max_rounds: int) -> Refined:
+        changes: list[float] = []
+        earlier = labels
+        while True:
+            rules, evidence = zip(
+                *(self._judge(p, labels) for p in range(len(self.views))), strict=True
+            )
+            memberships = _pooled(self.views, evidence, self.stage.weights_)
+            if self.walk is not None:
+                share = self.stage.neighbor_share
+                memberships = (1 - share) * memberships + share * (self.walk @ memberships)
+            following = _keep_every_cluster(memberships, labels)
+            changes.append(float(np.mean(following != labels)))
+            # Held-out scores can swap a few samples back and forth for ever.
+            moving = min(changes[-1], float(np.mean(following != earlier)))
+            if moving < _SETTLED_BELOW or len(changes) == max_rounds:
+                return Refined(memberships, list(rules), list(evidence), changes)
+            earlier, labels = labels, following
+
+    def _judge(self, position: int, labels: Array) -> tuple[Rule, Array]:
+        local = labels[self.views[position].rows]
+        values, unit = self.values[position]
+        slopes, offsets, scores = gaussian_rule(values, local, self.k, self.stage.ridge)
+        rule = {"slopes": slopes / unit, "offsets": offsets}
+        if self.counts[position] is not None:
+            count_slopes, count_scores = count_rule(self.counts[position], local, self.k)
+            rule["count_slopes"] = _COUNT_WEIGHT * count_slopes
+            scores += _COUNT_WEIGHT * count_scores
+        return rule, scores
+
+
+def _single_precision(values: Matrix) -> tuple[Array, float]:
+    unit = float(abs(values).max()) or 1.0
+    return (dense(values) / unit).astype(np.float32), unit
+
+
+def _pooled(views: Views, evidence: Any, weights: Array) -> Array:
+    total = sum_over_views(views, [w * scores for w, scores in zip(weights, evidence, strict=True)])
+    total /= np.sqrt(views.mask @ weights)
+    return np.ascontiguousarray(probabilities(total).T)
+
+
+def sum_over_views(views: Views, scores: list[Array]) -> Array:
+    """Add up arrays that have a column for each of a view's samples."""
+    total = np.zeros((len(scores[0]), views.n_samples), dtype=np.float32)
+    for view, observed, each in zip(views, views.mask.T, scores, strict=True):
+        if view.n_observed:
+            # Gathering is several times faster than scattering along the last axis.
+            total += each.take(observed.cumsum() - 1, axis=1) * observed
+    return total
+
+
+def _keep_every_cluster(memberships: Array, labels: Array) -> Array:
+    """Hand each cluster that would vanish its members back, in place; return the new labels."""
+    k = memberships.shape[1]
+    while True:
+        following = memberships.argmax(axis=1)
+        stranded = np.flatnonzero(np.bincount(following, minlength=k)[labels] == 0)
+        if not stranded.size:
+            return following
+        memberships[stranded] *= 0.49
+        memberships[stranded, labels[stranded]] += 0.51

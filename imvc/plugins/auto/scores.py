@@ -1,51 +1,96 @@
 """Turn each raw view into a few principal scores."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from imvc.core.context import Context
-from imvc.core.stages import PerView
-from imvc.numerics.eigen import principal_axes
-from imvc.numerics.linalg import (
-    column_moments,
-    dense,
-    reciprocal,
-    row_squares,
-    scale_columns,
-    unit_rows,
-    with_entries,
-)
-from imvc.numerics.text import inverse_frequencies, is_counts
-from imvc.numerics.types import Matrix
+from imvc.core.data import View, Views
+from imvc.core.kinds import Kind
+from imvc.core.parameters import Count
+from imvc.core.stages import Representation
+from imvc.numerics.graphs import scatter_graphs
+from imvc.numerics.text import is_counts
+from imvc.numerics.types import Array, Matrix
+from imvc.plugins.auto import encoders
+from imvc.plugins.auto.encoders import Encoder
+from imvc.plugins.auto.neighborhoods import soft_graph
+
+_N_JUDGES = 600
+_CLEAR_LEAD = 1.1
 
 
-class AdaptiveScores(PerView):
-    """Scale each view and keep its leading principal scores."""
+class AdaptiveScores(Representation):
+    """Scale each view as its values suit, and keep its leading principal scores.
 
-    def learn(self, values: Matrix, context: Context) -> Any:
-        learned: dict[str, Any] = {"offset": 0.0, "size": 1.0}
-        if is_counts(values):
-            learned["idf"], width = inverse_frequencies(values), 30
-        else:
-            learned["root"], width = bool(values.min() >= 0), 50
-            rooted = np.sqrt(dense(values)) if learned["root"] else dense(values)
-            learned["means"], deviations = column_moments(rooted)
-            learned["factors"] = reciprocal(deviations + 0.1 * np.median(deviations)) ** 0.75
-        learned["axes"] = principal_axes(self._scaled(values, learned), width)[1]
-        scores = self.map(values, learned)
-        learned["offset"] = scores.mean(axis=0)
-        learned["size"] = float(np.sqrt(row_squares(scores - learned["offset"]).mean())) or 1.0
-        return learned
+    Sparse counts get damped TF-IDF and a truncated SVD; their TF-IDF rows stay available to later
+    stages as ``views.source``. A table gets a square root if its columns are skewed to the right,
+    and is standardised, unless keeping its variances gives neighbours that the other views clearly
+    agree with more. A precomputed kernel or distance matrix gives its principal coordinates.
+    Every view leaves centred, with a mean squared row length of 1.
 
-    def map(self, values: Matrix, learned: Any) -> Matrix:
-        scores = self._scaled(values, learned) @ learned["axes"]
-        scores = unit_rows(scores) if scores.shape[1] > 10 else scores
-        return (scores - learned["offset"]) / learned["size"]
+    Parameters
+    ----------
+    n_components : int
+        The most scores to keep of a view.
+    """
 
-    def _scaled(self, values: Matrix, learned: Any) -> Matrix:
-        if "idf" in learned:
-            damped = with_entries(values, np.log1p(np.maximum(values.data, 0)))
-            return unit_rows(scale_columns(damped, learned["idf"]))
-        rooted = np.sqrt(np.maximum(dense(values), 0)) if learned["root"] else dense(values)
-        return (rooted - learned["means"]) * learned["factors"]
+    takes = (Kind.FEATURES, Kind.KERNELS, Kind.DISTANCES)
+    gives = Kind.FEATURES
+
+    n_components: Count = 50
+
+    def fit(self, views: Views, context: Context) -> Views:
+        options = [self._options(view) for view in views]
+        choices = _choose([[scores for _, scores in each] for each in options], views)
+        chosen = [each[choice] for each, choice in zip(options, choices, strict=True)]
+        self.encoders_ = [encoder for encoder, _ in chosen]
+        source = views.with_values(map(_readable, views, self.encoders_))
+        return replace(views.with_values(scores for _, scores in chosen), source=source)
+
+    def apply(self, views: Views) -> Views:
+        source = views.with_values(map(_readable, views, self.encoders_))
+        return replace(views.with_values(map(_scores, source, self.encoders_)), source=source)
+
+    def _options(self, view: View) -> list[tuple[Encoder, Array]]:
+        if view.kind is not Kind.FEATURES:
+            scores = encoders.precomputed_scores(view, self.n_components)
+            return [_evened({}, scores)]
+        if is_counts(view.values):
+            encoder = encoders.count_encoder(view.values, self.n_components)
+            return [_evened(encoder, encoders.encode(_readable(view, encoder), encoder), 0.0)]
+        tables = encoders.table_encoders(view.values, self.n_components)
+        return [_evened(encoder, encoders.encode(view.values, encoder)) for encoder in tables]
+
+
+def _evened(
+    encoder: Encoder, scores: Array, softness: float | None = None
+) -> tuple[Encoder, Array]:
+    evening = encoders.learn_evening(scores, softness=softness)
+    return encoder | {"evening": evening}, encoders.even(scores, evening)
+
+
+def _readable(view: View, encoder: Encoder) -> Matrix:
+    return encoders.weighted_counts(view.values, encoder) if "idf" in encoder else view.values
+
+
+def _scores(view: View, encoder: Encoder) -> Array:
+    if not view.n_observed:
+        return np.empty((0, len(encoder["evening"]["centre"])))
+    return encoders.even(encoders.encode(view.values, encoder), encoder["evening"])
+
+
+def _choose(options: list[list[Array]], views: Views) -> list[int]:
+    """Return, for each view, the first of its scalings unless the last is clearly better."""
+    n_judges = min(views.n_samples, _N_JUDGES)
+    graphs = []
+    for candidates, view in zip(options, views, strict=True):
+        rows = view.rows[view.rows < n_judges]
+        local = (soft_graph(scores[: len(rows)], 8) for scores in candidates)
+        graphs.append([scatter_graphs([graph], [rows], n_judges) for graph in local])
+    means = [sum(each) / len(each) for each in graphs]
+    total, choices = sum(means), []
+    for each, own in zip(graphs, means, strict=True):
+        first, last = (graph.multiply(total - own).sum() for graph in (each[0], each[-1]))
+        choices.append(-1 if last > _CLEAR_LEAD * first + 1e-9 else 0)
+    return choices

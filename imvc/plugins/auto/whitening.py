@@ -1,0 +1,56 @@
+"""Learn each view's metric from the neighbours that all views agree on."""
+
+import numpy as np
+
+from imvc.core.context import Context
+from imvc.core.data import Views
+from imvc.core.parameters import Positive
+from imvc.core.stages import Representation
+from imvc.numerics.graphs import laplacian
+from imvc.numerics.linalg import TINY, dense
+from imvc.numerics.types import Array
+from imvc.plugins.auto.encoders import Encoder, even, learn_evening
+from imvc.plugins.auto.neighborhoods import fused_graph
+
+_N_SAMPLES = 2_000
+_GROW = 4
+
+
+class LocalWhitening(Representation):
+    """Whiten each view by the covariance of differences between neighbours.
+
+    Neighbours in the fused graph mostly share a cluster, so their differences show the variation
+    within clusters, without labels. Directions that hold only such variation shrink. The stage is
+    meant for reduced views: it takes a square matrix of the view's width.
+
+    Parameters
+    ----------
+    ridge : float
+        Added to that covariance, as a share of its mean variance. Larger values change less.
+    """
+
+    ridge: Positive = 0.2
+
+    def fit(self, views: Views, context: Context) -> Views:
+        context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
+        some = views.take(np.arange(min(views.n_samples, _N_SAMPLES)))
+        graph, _ = fused_graph(some, int(np.clip(np.sqrt(some.n_samples) / 3, 5, 10)))
+        self.maps_: list[Encoder] = []
+        for whole, view in zip(views, some, strict=True):
+            values = dense(view.values)
+            ridge = self.ridge + _GROW * view.n_features / max(view.n_observed, 1)
+            links = laplacian(graph[view.rows][:, view.rows])
+            variances, axes = np.linalg.eigh(values.T @ (links @ values))
+            variances = np.maximum(variances, 0)
+            variances /= variances.mean() + TINY
+            # The symmetric root keeps the columns in their order of importance.
+            whitening = (axes / np.sqrt(variances + ridge)) @ axes.T
+            self.maps_.append({"whitening": whitening} | learn_evening(whole.values @ whitening))
+        return self.apply(views)
+
+    def apply(self, views: Views) -> Views:
+        return views.with_values(map(_whiten, (view.values for view in views), self.maps_))
+
+
+def _whiten(values: Array, learned: Encoder) -> Array:
+    return even(values @ learned["whitening"], learned)
