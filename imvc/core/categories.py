@@ -1,5 +1,6 @@
 """Encode word columns as numbers, or say why a column cannot be a feature."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -29,7 +30,7 @@ def encode(grid: Grid) -> Table:
     numbers, coded, said = {}, {}, []
     for column in sorted(forced.union(grid.texts)):
         if column in forced:
-            coded[column] = _levels(grid, column, merge_case=False)
+            coded[column] = _levels(grid, column, merge_spellings=False)
         else:
             values, is_word = grid.column_numbers(column)
             words = grid.texts[column][is_word]
@@ -41,7 +42,7 @@ def encode(grid: Grid) -> Table:
                 said += [f"{grid.column_name(column)!r} (true or false)"] if meanings else []
                 continue
             _refuse_mixed(grid, column, values, is_word)
-            coded[column] = _levels(grid, column, merge_case=True)
+            coded[column] = _levels(grid, column, merge_spellings=True)
             _refuse_free_text(grid, column, *coded[column])
         said.append(f"{grid.column_name(column)!r} ({examples(coded[column][0], 5)})")
     if said:
@@ -78,18 +79,19 @@ def indicators(codes: Array, n_levels: int) -> Array:
     return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(n_levels))
 
 
-def _levels(grid: Grid, column: int, merge_case: bool) -> tuple[tuple[str, ...], Array]:
+def _levels(grid: Grid, column: int, merge_spellings: bool) -> tuple[tuple[str, ...], Array]:
     cells = grid.column_text(column).tolist()
     words = sorted(set(cells).difference(grid.notation.missing))
     first: dict[Any, str] = {}
-    level = {w: first.setdefault(_without_case(w) if merge_case else w, w) for w in words}
+    level = {w: first.setdefault(_plain_spelling(w) if merge_spellings else w, w) for w in words}
     code = {word: number for number, word in enumerate(first.values())}
     codes = np.fromiter((code.get(level.get(cell, ""), -1) for cell in cells), np.intp, len(cells))
     return tuple(first.values()), codes
 
 
-def _without_case(word: str) -> str:
+def _plain_spelling(word: str) -> str:
     # "Male" is "MALE", but the genotypes "Aa" and "aa" differ.
+    word = unicodedata.normalize("NFKC", word).removesuffix(".")
     is_plain = len(word) > 2 and word in (word.upper(), word.title(), word.capitalize())
     return word.lower() if is_plain else word
 
@@ -99,8 +101,8 @@ def _refuse_mixed(grid: Grid, column: int, numbers: Array, is_word: Array) -> No
     rows = [row for row in rows if cells[row].lower() not in MISSING_AMONG_NUMBERS]
     if all(looks_numeric(cells[row]) for row in rows):
         raise DataError(
-            f"{grid.place(rows[0], column)}: {cells[rows[0]]!r:.80} does not follow the decimal "
-            "mark of the other numbers. Use one mark throughout, or name it with --decimal."
+            f"{grid.place(rows[0], column)}: {cells[rows[0]]!r:.80} is not a plain number. "
+            "Write it like -1234.5, with one decimal mark throughout; --decimal names that mark."
         )
     numeric = np.flatnonzero(~np.isnan(numbers))
     if numeric.size:

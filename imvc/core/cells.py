@@ -18,7 +18,9 @@ MISSING = (
 MISSING_AMONG_NUMBERS = frozenset(("none", "missing", "unknown", "nd", "-", "--", "–", "—"))
 
 _PLAIN_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
-_ANY_NUMBER = re.compile(r"[-+−]?([.,]?\d[\d.,'\xa0\u202f]*(e[-+]?\d+)?|inf|infinity)", re.I)
+_ANY_NUMBER = re.compile(
+    r"[-+−－(]?([.,]?\d[\d.,．'\xa0\u202f]*(e[-+]?\d+)?|inf|infinity)[-)]?", re.I
+)
 
 
 @dataclass(frozen=True)

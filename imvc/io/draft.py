@@ -103,22 +103,23 @@ class Draft:
         if stated := stated or [0] * bool(options.ids or grid.has_index):
             return [Candidate(stated[0], Clue.STATED, Labels(grid.column_text(stated[0])))]
         columns = sorted({0, *grid.texts}) if len(grid.texts) <= _PROBE else [0]
+        top = grid.only_rows(np.arange(len(grid.values)) < _PROBE)
         found = [
             Candidate(column, clue, Labels(grid.column_text(column)))
             for column in columns
-            if (clue := self._clue(column))
+            if (clue := self._clue(top, column))
         ]
         return sorted(found, key=lambda each: -each.clue)
 
-    def _clue(self, column: int) -> Clue | None:
-        grid, name = self.grid, self.grid.column_name(column)
-        top = grid.only_rows(np.arange(len(grid.values)) < _PROBE).column_text(column)
-        cells = [cell for cell in top if cell]
-        if name in self.options.categorical or not cells:
+    def _clue(self, grid: Grid, column: int) -> Clue | None:
+        name, cells = grid.column_name(column), list(filter(None, grid.column_text(column)))
+        if name in self.options.categorical:
             return None
         is_named = names_ids(name) or (column == 0 and names_features(name))
         if column == 0 and is_named:
             return Clue.LABEL
+        if not cells:
+            return None
         distinct = len(set(cells))
         blanks = set(grid.notation.missing)
         words = sum(not looks_numeric(cell) and cell not in blanks for cell in cells)

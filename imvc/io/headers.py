@@ -70,6 +70,10 @@ def find_head(rows: Sequence[Row], options: ReadOptions, origin: str) -> Head:
     if body and _usual_length(body) == len(header) + 1 and extent > _extent(header):
         header.insert(0, "")  # R names every column but that of the row names.
     names = header[: max(_extent(header), extent)]
+    if options.header is None and all(map(looks_numeric, names[:_COLUMNS])):
+        notes.append(
+            f"{origin}: its first row was read as a header; if it is data, use --no-header."
+        )
     return Head(start, len(names), names, notes)
 
 
@@ -97,6 +101,8 @@ def verbatim_columns(head: Head, body: Sequence[Row], options: ReadOptions) -> l
 def _table_top(rows: Sequence[Row]) -> int:
     widest = max(map(_filled, rows))
     top = next(i for i, row in enumerate(rows) if _filled(row) > min(0.6 * widest, widest - 2))
+    if widest == 2 and len(rows[top]) > 1 and _extent(rows[top]) == 1 and top + 1 < len(rows):
+        top += _is_word(rows[top][0].strip()) and not names_ids(rows[top][0].strip())
     # A title or a row of group names is followed by a fuller row of names, and then by numbers.
     for below in range(top + 1, len(rows) - 1):
         cells = [cell.strip() for cell in rows[below][:_COLUMNS] if cell.strip()]
@@ -104,7 +110,9 @@ def _table_top(rows: Sequence[Row]) -> int:
             break
         is_fuller = _filled(rows[below]) > _filled(rows[top])
         has_no_corner = not rows[top][0].strip() and _filled(rows[top]) == widest - 1
-        if is_fuller and not has_no_corner and _has_numbers(rows[below + 1][1:]):
+        has_ids = names_ids(rows[below][0].strip()) and len(cells) > 1
+        is_better = (is_fuller and not has_no_corner) or (has_ids and not names_ids(rows[top][0]))
+        if is_better and _has_numbers(rows[below + 1][1:]):
             top = below
     return top
 
@@ -125,11 +133,8 @@ def _is_header(rows: Sequence[Row], options: ReadOptions) -> bool:
     numbers = [cell for cell in first if looks_numeric(cell)]
     all_whole, all_differ = all(map(str.isdigit, numbers)), len(set(numbers)) == len(numbers)
     if over_numbers := sum(numeric[c] for c in words):
-        return (
-            (numeric[0] and 0 in words)
-            or over_numbers >= len(numbers)
-            or (all_whole and all_differ)
-        )
+        # One word in a row of measurements is a stray cell; among years it is a name.
+        return over_numbers > len(numbers) or (all_differ and (all_whole or _ascend(numbers)))
     if not numbers:
         return bool(words) and not any(first[c] in columns[c] for c in words)
     # Names that are numbers: the IDs of a transposed table, years, or pandas' 0, 1, 2.
@@ -151,8 +156,9 @@ def _without_header(rows: Sequence[Row], start: int, options: ReadOptions, origi
         names = above[1:] if above[0] == "#" and len(above) > width else above
         if _filled(names) == len(names) == width > 1:
             return Head(start, width, [names[0].lstrip("# "), *names[1:]], [])
-    while start and len(rows[start - 1]) == width and not _filled(rows[start - 1]):
-        start -= 1  # A first row of empty cells is a sample that lacks the view.
+    if not any(map(_filled, rows[:start])):
+        # A first row of empty cells is a sample that lacks the view.
+        start = next((i for i in range(start) if len(rows[i]) == width), start)
     note = f"{origin} was read as having no header; if its first row is one, use --header."
     return Head(start, width, None, [note] if options.header is None else [])
 
@@ -164,6 +170,12 @@ def _is_units(row: Row, below: Row) -> bool:
         row[0].strip().lower() in ("", "unit", "units")
         and not _has_numbers(row)
         and (over_numbers or set(map(str.strip, row)) == {"", "-"})
+    )
+
+
+def _ascend(numbers: Sequence[str]) -> bool:
+    return len(numbers) > 5 and list(numbers) == sorted(
+        numbers, key=lambda n: (len(n.split(".")[0]), n)
     )
 
 

@@ -90,6 +90,12 @@ def _upright(draft: Draft, others: Sequence[Labels], drafts: Sequence[Draft]) ->
 
 def _choose(draft: Draft, others: Sequence[Labels], drafts: Sequence[Draft]) -> Candidate | None:
     if not draft.candidates:
+        # Words that repeat are levels, unless they are the other views' IDs.
+        if draft.is_open and draft.options.ids is None and 0 in draft.grid.texts:
+            labels = Labels(draft.grid.column_text(0))
+            are_words = draft.grid.column_numbers(0)[1].all()
+            if are_words and any(labels.overlap(other) >= 0.5 for other in others):
+                return Candidate(0, Clue.LABEL, labels)
         return None
     grid, first = draft.grid, draft.candidates[0]
     if first.clue >= Clue.LABEL and len(draft.candidates) == 1:

@@ -67,7 +67,7 @@ def read_tables(
 def as_drafts(table: Table, options: ReadOptions, oriented: bool = False) -> list[Draft]:
     """Return a reader's table as a draft, or a long table as one for each view."""
     is_open = isinstance(table, Grid) and table.ids is None
-    grid = to_grid(table.name, table)
+    grid = to_grid(table.name, table, table.origin)
     if is_open:
         grid = without_empty_columns(grid)
     if is_open and grid.feature_names is not None:

@@ -88,6 +88,11 @@ def _open_lines(path: Path, options: ReadOptions) -> Iterator[Iterator[str]]:
         file = io.TextIOWrapper(binary, encoding, newline="")
         try:
             yield _bounded_lines(file, path)
+        except csv.Error as error:
+            raise DataError(
+                f"{path} has a cell past the limit of {csv.field_size_limit():,} characters. "
+                "Look for a quote that is never closed."
+            ) from error
         except UnicodeError as error:
             raise DataError(
                 f"{path} is not {options.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "

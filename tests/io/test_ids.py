@@ -57,7 +57,7 @@ def test_ids_that_only_look_alike_are_different_samples(first, second):
 
 @pytest.mark.parametrize("option", [{"normalize_ids": True}, {"trim_ids": 1}])
 def test_a_collision_is_an_error(option):
-    with pytest.raises(DataError, match="'a-1' and 'a.1' would both become"):
+    with pytest.raises(DataError, match=r"'a-1' and 'a.1' would both become"):
         imvc.read(save("a", ["a-1", "a.1"]), **option)
 
 

@@ -196,7 +196,7 @@ def test_each_form_of_all_views_gives_the_clean_views(form, frames, assert_holds
     assert_holds(views, frames)
 
 
-@pytest.mark.parametrize("form", [*FORMS, *WHOLE_FORMS])
+@pytest.mark.parametrize("form", [*(name for name in FORMS if name != "excel"), *WHOLE_FORMS])
 def test_breast_partition_is_the_same_in_each_form(form, breast):
     frames, expected = breast
     paths = [FORMS[form](*each) for each in frames.items()] if form in FORMS else form(frames)

@@ -21,6 +21,7 @@ NAN = np.nan
         ("height,x\n1.5,1\n1.7,2\n", [0, 1], [[1.5, 1], [1.7, 2]]),
         ("age,x\n30,1\n30,2\n41,3\n", [0, 1, 2], [[30, 1], [30, 2], [41, 3]]),
         ("1,2\n3,4\n", [0, 1], [[1, 2], [3, 4]]),
+        ("Report,\n,\n1.5,2\n3,4\n", [0, 1], [[1.5, 2], [3, 4]]),
         (
             "1.5,,,\n3,4,5,6\n7,8,9,1\n",
             [0, 1, 2],
@@ -30,6 +31,7 @@ NAN = np.nan
         ("#OTU ID\tu\tv\na\t1\t2\nb\t3\t4\n", ["a", "b"], [[1, 2], [3, 4]]),
         ("id,x\n#1,1\n#2,2\n", ["#1", "#2"], [[1], [2]]),
         ("id,2019,2020\na,1,2\nb,3,4\n", ["a", "b"], [[1, 2], [3, 4]]),
+        ("Weights, all mice\nid,x\na,1\nb,2\n", ["a", "b"], [[1], [2]]),
         ("Weights\nid,x\na,1\nb,2\n", ["a", "b"], [[1], [2]]),
         ("id,x,y\n,kg,cm\na,1,2\nb,3,4\n", ["a", "b"], [[1, 2], [3, 4]]),
         ("Details,Values,\nid,x,y\na,1,2\nb,3,4\n", ["a", "b"], [[1, 2], [3, 4]]),
@@ -77,6 +79,9 @@ def test_own_spellings_of_a_missing_value(write):
         ("id;x\na;1.234\nb;987\n", "--decimal"),
         ("id;x;y\na;1,5;2.5\nb;2,5;2.5\nc;1,5;2\n", "column 'y'.*decimal mark"),
         ("id,x\n\0\0\0", "not a text table"),
+        ("oops,71.1\n1.5,68.8\n2.5,70.2\n", "row 1, column '1': 'oops'"),
+        ("(1.5),1\n(2.5),2\n(3.5),2\n", "not a plain number"),
+        ("id,x\n,1\n,2\n", "row 2 has values but no ID"),
     ],
 )
 def test_refusals_name_the_place_and_the_fix(write, text, message):
@@ -91,7 +96,7 @@ def test_options_settle_what_is_ambiguous(write):
     path = write("id;x\na;1,234\nb;987\n")
     assert imvc.read(path, decimal=",")[0].values[0, 0] == 1.234
     assert imvc.read(path, decimal=".")[0].values[0, 0] == 1234
-    with pytest.raises(DataError, match="No file has a column named 'X'. Did you mean 'x'"):
+    with pytest.raises(DataError, match=r"No file has a column named 'X'. Did you mean 'x'"):
         imvc.read(path, decimal=".", drop="X")
 
 
@@ -108,6 +113,12 @@ def test_numeric_ids_are_recognised_by_the_other_view(write):
     views = imvc.read(paths)
     assert views.sample_ids[views["b"].rows].tolist() == ["11", "13"]
     assert views["b"].values.tolist() == [[1.5], [3.5]]
+
+
+def test_repeated_words_are_ids_if_the_other_view_says_so(write):
+    paths = [write("who,x\na,1\na,2\nb,3\nb,4\n"), write("who,y\na,1\nb,2\n", "b.csv")]
+    with pytest.raises(DataError, match="duplicate sample IDs: 'a', 'b'"):
+        imvc.read(paths)
 
 
 def test_row_numbers_do_not_join_tables_of_different_lengths(frames):
