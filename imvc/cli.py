@@ -15,6 +15,7 @@ from imvc.commands import (
     cluster,
     demo,
     evaluate,
+    evidence,
     impute,
     inspect,
     mask,
@@ -84,6 +85,8 @@ app.command()(demo.demo)
 app.command()(inspect.inspect)
 app.command()(cluster.cluster)
 app.command()(predict.predict)
+app.command()(evidence.stability)
+app.command()(evidence.compare)
 app.command()(evaluate.evaluate)
 app.command()(impute.impute)
 app.command()(mask.mask)

@@ -3,73 +3,108 @@
 import re
 import shlex
 import sys
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from imvc.commands import options
 from imvc.commands.inputs import Inputs, with_inputs
+from imvc.commands.partitioned import Partitioned, reading_options
 from imvc.core.errors import ParameterError
+from imvc.io.results import RESULT_FILES, ResultFolder, result_files
 from imvc.report import terminal
 
 if TYPE_CHECKING:
     from imvc.core.pipeline import Pipeline
+    from imvc.evaluation.cluster_count import Choice
 
-RESULT_FILES = ("labels.csv", "embedding.csv", "model.imvc", "run.json", "report.html")
 _MAX_LISTED_CLUSTERS = 20
+
+Counts = Annotated[
+    str | None,
+    typer.Option(
+        "-k",
+        "--clusters",
+        metavar="N|LOW..HIGH",
+        help="The number of clusters, or a range to choose from. Without it, imvc chooses.",
+    ),
+]
 
 
 @with_inputs
 def cluster(
     inputs: Inputs,
     output: options.Output,
-    k: Annotated[
-        str | None,
-        typer.Option(
-            "-k",
-            "--clusters",
-            metavar="N|LOW..HIGH",
-            help="The number of clusters, or a range to choose from. Without it, imvc chooses.",
-        ),
-    ] = None,
+    k: Counts = None,
     method: options.Method = options.DEFAULT_METHOD,
     settings: options.Settings = None,
     seed: options.Seed = options.DEFAULT_SEED,
     force: options.Force = False,
+    partitioned: Partitioned = False,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Cluster the samples of several tables, joined by their IDs.
 
     Writes labels.csv, embedding.csv, model.imvc, run.json and report.html.
     """
-    from imvc.io.results import ResultFolder
-
-    counts = _parse_counts(k)
-    folder = ResultFolder(output, RESULT_FILES, force=force, inputs=inputs.files)
+    counts = parse_counts(k)
+    folder = ResultFolder(output, result_files(output), force=force, inputs=inputs.files)
     model = options.build_model(method, settings, seed)
+    if partitioned or scheduler:
+        from imvc.evaluation.partitioned import fit_partitioned
+
+        fixed, tried = (counts, None) if isinstance(counts, int) else (None, counts)
+        fit = partial(fit_partitioned, model.set_params(n_clusters=fixed), counts=tried)
+        run_partitioned(fit, inputs, output, scheduler=scheduler, force=force)
+        return
 
     from imvc.io.clustering import write_embedding, write_labels, write_run
+    from imvc.report.html import write_report
 
     with terminal.show_progress("Reading"):
         dataset = inputs.read()
-    views = dataset.views
+    # A manifest or a mask brings in files that the command line does not list.
+    folder.inputs += [Path(each["path"]) for each in dataset.inputs]
+    views, command = dataset.views, command_line()
     with terminal.show_progress("Clustering"):
-        model.set_params(n_clusters=counts).fit(views)
+        model, choice = fit_or_choose(model, views, counts)
     with terminal.show_progress("Writing"), folder.writing() as staging:
         write_labels(staging / "labels.csv", model)
-        write_embedding(staging / "embedding.csv", model, model)
+        write_embedding(staging / "embedding.csv", model)
         model.save(staging / "model.imvc")
         write_run(
             staging / "run.json",
             model,
-            command=command_line(),
+            command=command,
             inputs=dataset.inputs,
             notes=views.notes,
+            pattern_check=model.pattern_check_,
+            choice_of_k=choice and choice.record(),
         )
+        write_report(staging / "report.html", model, views, choice=choice, command=command)
+    if choice is not None:
+        print_choice(choice)
     print_clusters(model)
-    terminal.say(f"\nWrote {output}: {', '.join(RESULT_FILES)}")
+    terminal.say(f"\nWrote {', '.join(RESULT_FILES)} to {output}")
 
 
-def _parse_counts(text: str | None) -> int | range | None:
+def fit_or_choose(
+    model: "Pipeline", views: Any, counts: int | range | None
+) -> "tuple[Pipeline, Choice | None]":
+    """Fit with the one number that -k gave, or else choose one."""
+    from imvc.evaluation.cluster_count import choose_k
+
+    if isinstance(counts, int):
+        return model.set_params(n_clusters=counts).fit(views), None
+    choice = choose_k(model, views, counts)
+    return choice.model, choice
+
+
+def parse_counts(text: str | None) -> int | range | None:
+    """Read the value of -k."""
     if text is None:
         return None
     if match := re.fullmatch(r"\s*(\d{1,9})(?:\s*\.\.\s*(\d{1,9}))?\s*", text):
@@ -86,14 +121,35 @@ def command_line() -> str:
     return shlex.join(["imvc", *sys.argv[1:]])
 
 
+def print_choice(choice: "Choice") -> None:
+    """Print every number's score, the rule and its outcome."""
+    rows = [(*row, "chosen" * (row[0] == choice.n_clusters)) for row in choice.table.itertuples()]
+    terminal.print_table(["k", *choice.table, ""], rows)
+    terminal.say(f"\n{choice.rule}\nk = {choice.n_clusters}. {choice.reason}\n")
+
+
+def run_partitioned(work: Callable[..., Any], inputs: Inputs, output: Path, **rest: Any) -> None:
+    """Fit or predict on partitioned views, and print the outcome."""
+    rest |= reading_options(inputs)
+    with terminal.show_progress("Working"):
+        found = work(inputs.files, output, details={"command": command_line()}, **rest)
+    _print_sizes(found.model.name, found.sizes, found.confidences)
+    terminal.say(f"\nWrote {output}, with the labels in {found.path}")
+
+
 def print_clusters(placed: "Pipeline") -> None:
     """Print each cluster's size and mean confidence."""
-    labels, n_clusters = placed.labels_, placed.memberships_.shape[1]
-    rows = []
-    for label in range(min(n_clusters, _MAX_LISTED_CLUSTERS)):
-        confidences = placed.confidence_[labels == label]
-        rows.append((label, len(confidences), confidences.mean() if len(confidences) else None))
-    terminal.say(f"Samples: {len(labels):,}   Clusters: {n_clusters:,}   Method: {placed.name}\n")
+    import numpy as np
+
+    count = partial(np.bincount, placed.labels_, minlength=placed.memberships_.shape[1])
+    _print_sizes(placed.name, count(), count(placed.confidence_) / np.maximum(count(), 1))
+
+
+def _print_sizes(method: str, sizes: Any, confidences: Any) -> None:
+    n_clusters = len(sizes)
+    shown = range(min(n_clusters, _MAX_LISTED_CLUSTERS))
+    rows = [(label, sizes[label], confidences[label] if sizes[label] else None) for label in shown]
+    terminal.say(f"Samples: {sum(sizes):,}   Clusters: {n_clusters:,}   Method: {method}\n")
     terminal.print_table(["cluster", "samples", "mean confidence"], rows)
     if n_clusters > len(rows):
         terminal.say(f"... and {n_clusters - len(rows):,} more")

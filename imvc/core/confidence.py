@@ -36,8 +36,9 @@ def confidence(witnesses: list[Witness], features: Views, memberships: Array) ->
             odds += witness["offsets"][:, None]
             odds -= odds.max(axis=0)
             np.exp(odds, out=odds)
-            odds *= witness["trust"] / odds.sum(axis=0)
-            odds += (1 - witness["trust"]) / len(odds)
+            trust = MAX_TRUST * witness["skill"]
+            odds *= trust / odds.sum(axis=0)
+            odds += (1 - trust) / len(odds)
             odds /= odds.max(axis=0)
             belief[view.rows] *= odds.T
     chosen = np.arange(len(labels)), labels
@@ -59,5 +60,5 @@ def _learn(view: View, labels: Array, n_clusters: int) -> Witness:
     return {
         "weights": sharpness * found.weights,
         "offsets": sharpness * found.offsets,
-        "trust": MAX_TRUST * found.skill,
+        "skill": found.skill,
     }

@@ -1,0 +1,184 @@
+"""Choose the number of clusters."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+from itertools import islice
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from imvc.core import progress
+from imvc.core.chain import advance
+from imvc.core.data import Views
+from imvc.core.errors import ImvcWarning, ParameterError
+from imvc.core.intake import as_views
+from imvc.core.landmarks import choose_landmarks
+from imvc.core.parameters import Count, check_value
+from imvc.core.pattern_check import warn_of_pattern
+from imvc.core.pipeline import Pipeline, draw_seed
+from imvc.core.schema import check_fittable, convert
+from imvc.evaluation.separation import Gap, quality, view_gap
+
+MAX_DEFAULT_COUNT = 15
+SEARCH_SAMPLES = 3_000
+
+_MIN_MEAN_SIZE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """What `choose_k` found.
+
+    Attributes
+    ----------
+    model : Pipeline
+        The fit, on all the samples, with the chosen number of clusters.
+    table : DataFrame, one row for each ``k``
+        Its ``score``, and the ``agreement``, ``clarity`` and ``entropy`` that make it up.
+    has_structure : bool
+        False if no view has clusters clearly tighter than noise would.
+    reason : str
+        The outcome in words.
+    """
+
+    rule: ClassVar[str] = (
+        "The highest score wins: agreement² × clarity × √entropy. Agreement is how well single "
+        "views predict the clusters, clarity the share of samples nearer their cluster's centre "
+        "than its border, and entropy how finely the clusters divide the samples."
+    )
+
+    model: Pipeline
+    table: pd.DataFrame
+    has_structure: bool
+    reason: str
+
+    @property
+    def n_clusters(self) -> int:
+        """The chosen number."""
+        return len(self.model.cluster_order_)
+
+    def record(self) -> dict[str, Any]:
+        """Return the choice as plain data, ready for JSON."""
+        scores = self.table.reset_index().to_dict("records")
+        return {"has_structure": self.has_structure, "reason": self.reason, "scores": scores}
+
+    def __repr__(self) -> str:
+        return f"k = {self.n_clusters}. {self.reason}\n{self.table.round(3)}"
+
+    def _repr_html_(self) -> str:
+        heading = f"<p><strong>k = {self.n_clusters}.</strong> {escape(self.reason)}</p>"
+        return heading + str(self.table.round(3).to_html())
+
+
+def choose_k(
+    model: Pipeline, views: Any, counts: Iterable[int] | None = None, *, mask: Any = None
+) -> Choice:
+    """Fit each number of clusters, and keep the best by one rule that needs no labels.
+
+    The highest ``agreement**2 * clarity * sqrt(entropy)`` wins, and the smaller number wins a tie.
+    ``agreement`` is that of `view_contributions`, averaged by contribution. ``clarity`` is the
+    share of samples that lie, towards every other cluster, nearer their own centre than the
+    border. ``entropy`` is that of the cluster sizes. A gap statistic then tests for structure.
+    Without any there is an `ImvcWarning`, and the choice is 1 if that is among `counts`.
+
+    Stages that do not depend on the number are fitted once. Large data is searched on a sample,
+    and only the winner is fitted on all of it.
+
+    Parameters
+    ----------
+    model : Pipeline
+        Its `n_clusters` is ignored, and it is left unchanged.
+    counts : iterable of int or None
+        The numbers to try; by default 2 to 15, but at most one for every five samples.
+
+    Examples
+    --------
+    >>> import imvc
+    >>> views, mask, _ = imvc.make_blobs((60, 40, 30, 20))
+    >>> choose_k(imvc.make(random_state=0), views, range(2, 9), mask=mask).n_clusters
+    4
+    """
+    data = searched = as_views(views, mask)
+    tried = _checked_counts(counts, data)
+    seed = draw_seed(model.random_state)
+    rng, n_searched = np.random.default_rng(seed), max(SEARCH_SAMPLES, 30 * tried[-1])
+    seeded = type(model)(**model.get_params(deep=False) | {"random_state": seed})
+    if data.n_samples > 1.3 * n_searched:
+        searched = data.take(choose_landmarks(data, n_searched, rng))
+    fits = {}
+    for count, fitted in zip(tried, seeded.fit_each(searched, tried), strict=True):
+        fits[count] = fitted
+        progress.report("numbers of clusters", len(fits), len(tried))
+    features = _features(fits[tried[-1]], searched)
+    scores = [quality(features, fitted.labels_, count) for count, fitted in fits.items()]
+    table = pd.DataFrame(scores, index=pd.Index(tried, name="k"))
+    best = int(table["score"].round(9).idxmax())
+    gap = _structure(features, max(best, 2), rng)
+    has_structure = gap.gap >= gap.needed
+    if not has_structure and tried[0] == 1:
+        best = 1
+    chosen = fits[best] if searched is data else next(seeded.fit_each(data, [best]))
+    reason = _reason(table["score"], best, gap)
+    if searched is not data:
+        reason += f" The numbers were tried on {searched.n_samples:,} of the samples."
+    if not has_structure:
+        warnings.warn(f"The data shows no cluster structure. {reason}", ImvcWarning, stacklevel=2)
+    warn_of_pattern(chosen.pattern_check_)
+    return Choice(chosen, table, has_structure, reason)
+
+
+def _checked_counts(counts: Iterable[int] | None, data: Views) -> list[int]:
+    if counts is None:
+        highest = min(MAX_DEFAULT_COUNT, max(data.n_samples // _MIN_MEAN_SIZE, 2))
+        counts = range(2, highest + 1)
+    # More numbers than samples cannot all fit, so an endless range need not be read to its end.
+    listed = list(islice(counts, data.n_samples + 1)) if isinstance(counts, Iterable) else []
+    if not listed:
+        raise ParameterError(f"counts must list numbers to try, as range(2, 13); got {counts!r}.")
+    for count in listed:
+        check_value("Each of counts", Count, count)
+    check_fittable(data, max(listed))
+    return sorted(set(map(int, listed)))
+
+
+def _features(model: Pipeline, data: Views) -> Views:
+    """Return the views as the model scales and reduces them."""
+    features = convert(model.schema_, data)
+    stages: list[Any] = model.stages_[: model.n_leading_]
+    for stage in stages:
+        features = advance(stage, features, stage.apply)
+    return features
+
+
+def _structure(features: Views, n_clusters: int, rng: np.random.Generator) -> Gap:
+    """Return the gap of the first view that shows structure, or else the nearest miss."""
+    gaps = []
+    for view in features:
+        gaps.append(view_gap(view.name, view.values, n_clusters, rng))
+        if gaps[-1].gap >= gaps[-1].needed:
+            break
+    return max(gaps, key=lambda each: each.gap - each.needed)
+
+
+def _reason(scores: pd.Series, best: int, gap: Gap) -> str:
+    tighter, needed = (1 - math.exp(-max(value, 0)) for value in (gap.gap, gap.needed))
+    if gap.gap < gap.needed:
+        return (
+            f"No view has groups clearly tighter than noise would (at best {tighter:.0%} less "
+            f"scatter, where {needed:.0%} is needed)."
+            + f" Treat the {best} clusters as arbitrary slices."
+            * (best > 1)
+        )
+    low, high = int(scores.index[0]), int(scores.index[-1])
+    rivals = scores.drop(best)
+    close = f", with {rivals.idxmax()} close behind" if rivals.max() >= 0.95 * scores[best] else ""
+    return (
+        f"That number scored best from {low} to {high}{close}. In {gap.view!r}, the groups have "
+        f"{min(tighter, 0.99):.0%} less scatter than noise would give."
+        + " It is the largest that was tried, so try larger ones."
+        * (best == high > low)
+    )

@@ -1,0 +1,193 @@
+"""Refit a model on disturbed data, and measure how well its clusters come back."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
+
+from imvc.core.data import Views
+from imvc.core.errors import DataError
+from imvc.core.intake import as_views
+from imvc.core.parameters import Range, check_value
+from imvc.core.pipeline import Pipeline
+from imvc.core.schema import check_fittable
+from imvc.evaluation.fitted import count_clusters, views_behind
+from imvc.evaluation.parallel import map_tasks
+from imvc.numerics.types import Array
+
+KEPT_SHARE = 0.8
+HIDDEN_SHARE = 0.25
+# Hennig's guide for the mean Jaccard index: stable from 0.75, and dissolved below 0.5.
+STABLE, DISSOLVED = 0.75, 0.5
+Runs = Annotated[int, Range(2)]
+
+_KINDS = ("subsampled", "hidden")
+_MAX_DRAWS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """How well a model's clusters come back when it is refitted.
+
+    In both tables, ``subsampled`` is the mean over the refits on subsamples, ``hidden`` over those
+    with further views hidden, and ``stability`` over all of them.
+
+    Attributes
+    ----------
+    model : Pipeline
+        The fit on all the data.
+    clusters : DataFrame, one row for each cluster
+        Its Jaccard index with the most similar cluster of a refit.
+    samples : DataFrame, one row for each sample
+        The share of its refits in which it stayed with its cluster.
+    overall : float
+        The mean adjusted Rand index between the refits and the model.
+    n_refits : int
+    """
+
+    model: Pipeline
+    clusters: pd.DataFrame
+    samples: pd.DataFrame
+    overall: float
+    n_refits: int
+
+    def _repr_html_(self) -> str:
+        title = f"Mean ARI of {self.n_refits} refits: {self.overall:.2f}"
+        return f"<p>{title}</p>{self.clusters.round(2).to_html()}"
+
+
+class Disturbance(NamedTuple):
+    """One refit: what is done to the data, and the numbers that seed it."""
+
+    kind: Literal["subsampled", "hidden"]
+    seed: int
+    run: int
+
+
+def stability(
+    model: Pipeline,
+    views: Any,
+    *,
+    runs: int = 20,
+    mask: Any = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> Stability:
+    """Refit on subsamples and with further views hidden; return a figure per cluster and sample.
+
+    A subsample has 80% of the samples. Hiding spares one view of each sample and removes each
+    other with probability 0.25. Every refit has a seed of its own, derived from the model's.
+    The figure per cluster follows Hennig, "Cluster-wise assessment of cluster stability", 2007.
+
+    Parameters
+    ----------
+    model : Pipeline
+        Fitted on `views`; or not yet fitted, and then a copy is.
+    runs : int
+        The number of refits of each of the two kinds.
+    jobs : int
+        Worker processes; -1 for one on each core.
+    scheduler : str or None
+        The address of a Dask scheduler to run the refits on.
+    """
+    check_value("runs", Runs, runs)
+    if not hasattr(model, "labels_"):
+        views, mask = as_views(views, mask), None
+        model = clone(model).fit(views)
+    data = views_behind(model, views, mask)
+    planned = plan(data, runs, model.seed_)
+    shared = clone(model).set_params(n_clusters=count_clusters(model)), data
+    found = map_tasks(refit, planned, shared, jobs=jobs, scheduler=scheduler, label="refits")
+    return _summarize(model, np.array([each.kind for each in planned]), found)
+
+
+def plan(data: Views, runs: int, seed: int) -> list[Disturbance]:
+    """List the refits. Where no sample has a second view, there is nothing to hide."""
+    kinds: Any = _KINDS if data.counts.max() > 1 else _KINDS[:1]
+    return [Disturbance(kind, seed, run) for kind in kinds for run in range(runs)]
+
+
+def refit(shared: tuple[Pipeline, Views], disturbance: Disturbance) -> Array:
+    """Return every sample's label in one refit, and -1 for those left out."""
+    model, data = shared
+    count: Any = model.n_clusters
+    samples, disturbed = _disturb(data, disturbance, count)
+    entropy = [disturbance.seed, _KINDS.index(disturbance.kind), disturbance.run]
+    fresh = clone(model).set_params(random_state=np.random.default_rng(entropy))
+    labels = np.full(data.n_samples, -1, dtype=np.min_scalar_type(-count))
+    labels[samples] = next(fresh.fit_each(disturbed, [count])).labels_
+    return labels
+
+
+def mean_agreement(labels: Array, refits: list[Array]) -> float:
+    """Return the mean adjusted Rand index of the refits with `labels`."""
+    return float(np.mean([adjusted_rand_score(labels[r >= 0], r[r >= 0]) for r in refits]))
+
+
+def overlaps(labels: Array, others: Array, n_clusters: int) -> Array:
+    """Count the samples in each pair of clusters, empty clusters included."""
+    pairs = labels.astype(np.intp) * n_clusters + others
+    return np.bincount(pairs, minlength=n_clusters**2).reshape(n_clusters, n_clusters)
+
+
+def stays(labels: Array, others: Array, n_clusters: int) -> Array:
+    """Tell for each sample whether two labellings agree, under their best matching."""
+    _, partners = linear_sum_assignment(overlaps(labels, others, n_clusters), maximize=True)
+    return partners[labels] == others
+
+
+def _disturb(data: Views, disturbance: Disturbance, n_clusters: int) -> tuple[Array, Views]:
+    kind, seed, run = disturbance
+    everyone = samples = np.arange(data.n_samples)
+    # Two runs take opposite ends of one shuffle, so that every sample is in some subsample.
+    rng = np.random.default_rng([seed, 2, run // 2] if kind == "subsampled" else [seed, 3, run])
+    for _ in range(_MAX_DRAWS):
+        if kind == "subsampled":
+            shuffled = rng.permutation(everyone)[:: -1 if run % 2 else 1]
+            samples = np.sort(shuffled[: max(n_clusters, round(KEPT_SHARE * data.n_samples))])
+            disturbed = data.take(samples)
+        else:
+            shown = rng.random(data.mask.shape) >= HIDDEN_SHARE
+            shown[everyone, (data.mask * (1 + rng.random(shown.shape))).argmax(axis=1)] = True
+            disturbed = data.hide(shown)
+        try:
+            check_fittable(disturbed, n_clusters)
+        except DataError:
+            continue
+        return samples, disturbed
+    raise DataError(
+        "So few samples link the views that they cannot be refitted on less data. "
+        "Leave out the views that only a few samples have."
+    )
+
+
+def _summarize(model: Pipeline, kinds: Array, refits: list[Array]) -> Stability:
+    labels, n_clusters = model.labels_, count_clusters(model)
+    jaccard = np.full((len(refits), n_clusters), np.nan)
+    stayed = np.full((len(refits), len(labels)), np.nan, dtype=np.float32)
+    for run, found in enumerate(refits):
+        drawn = found >= 0
+        shared = overlaps(labels[drawn], found[drawn], n_clusters)
+        sizes = shared.sum(axis=1)
+        unions = np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
+        jaccard[run, sizes > 0] = (shared / unions).max(axis=1)[sizes > 0]
+        stayed[run, drawn] = stays(labels[drawn], found[drawn], n_clusters)
+
+    def means(figures: Array) -> dict[str, Array]:
+        parts = {kind: figures[kinds == kind] for kind in _KINDS} | {"stability": figures}
+        with np.errstate(invalid="ignore"):
+            return {
+                name: np.nansum(part, axis=0) / np.isfinite(part).sum(axis=0)
+                for name, part in parts.items()
+            }
+
+    sizes = np.bincount(labels, minlength=n_clusters)
+    clusters = pd.DataFrame({"samples": sizes, **means(jaccard)}).rename_axis("cluster")
+    samples = pd.DataFrame(
+        {"cluster": labels, **means(stayed)}, index=pd.Index(model.sample_ids_, name="sample")
+    )
+    return Stability(model, clusters, samples, mean_agreement(labels, refits), len(refits))
