@@ -1,7 +1,7 @@
 """The kernel family: methods that complete, combine or fuse a kernel per view."""
 
 from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageSpec
+from imvc.core.specs import MethodSpec, StageEntry, StageSpec
 
 _STAGES = [
     ("gaussian-kernel", "kernels:GaussianKernel", "Each view's Gaussian kernel."),
@@ -50,12 +50,12 @@ _KMEANS = {"kmeans": {"unit_rows": True}}
 
 
 def _by_kcca(name: str, completion: str, summary: str, paper: str, patterns: str) -> MethodSpec:
-    stages = ["normalize", "gaussian-kernel", completion, "kcca", _KMEANS]
+    stages: list[StageEntry] = ["normalize", "gaussian-kernel", completion, "kcca", _KMEANS]
     return MethodSpec(name, stages, "kernel", summary, paper, patterns, cost="n")
 
 
 def _joint(name: str, paper: str, cost: str = "n", landmarks: int | None = None) -> MethodSpec:
-    stages = ["normalize", "gaussian-kernel", "center-kernel", name, _KMEANS]
+    stages: list[StageEntry] = ["normalize", "gaussian-kernel", "center-kernel", name, _KMEANS]
     summary = next(text for stage, _, text in _STAGES if stage == name)
     return MethodSpec(name, stages, "kernel", summary, paper, cost=cost, landmarks=landmarks)
 
@@ -86,7 +86,9 @@ def imvc_methods() -> list[MethodSpec]:
         ),
         _joint("mkkm-ik", "Liu et al., AAAI 2017"),
         _joint("ckkimc", "Ye et al., Computational Intelligence and Neuroscience 2017"),
-        _joint("limkkc", "Zhu et al., IJCAI 2018", "n^3 up to 2,500 samples; then n", landmarks=2_500),
+        _joint(
+            "limkkc", "Zhu et al., IJCAI 2018", "n^3 up to 2,500 samples; then n", landmarks=2_500
+        ),
         _joint("mkkm-ik-mkc", "Liu et al., IEEE TPAMI 2020"),
         _joint("lf-imvc", "Liu et al., IEEE TPAMI 2019"),
         _joint("ee-imvc", "Liu et al., AAAI 2019 and IEEE TPAMI 2021"),

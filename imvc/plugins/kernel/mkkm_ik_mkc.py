@@ -67,7 +67,7 @@ class MkkmIkMkc(Fusion):
             nonlocal embedding, weights, change
             combined = FactoredKernel(np.hstack(_factors(pairs, weights**2)))
             _, embedding = top_eigen(combined, k, start=embedding, floor=0, tol=1e-3)
-            for v in np.flatnonzero(~views.mask.all(axis=0)):
+            for v in np.flatnonzero(~views.mask.all(axis=0)).tolist():
                 target = kernel_target(views[v], v, pairs, weights, embedding, penalty)
                 values, vectors = improve_eigen(target, pairs[v][1])
                 pairs[v] = np.maximum(values, 0), vectors
