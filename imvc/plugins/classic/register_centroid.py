@@ -4,9 +4,12 @@ from functools import partial
 
 from imvc.core.specs import MethodSpec, StageEntry, StageSpec
 
-# The solvers are linear in the samples; the search for neighbours to fill from is not.
 _method = partial(
-    MethodSpec, family="classic", patterns="any, by completion", cost="n", landmarks=10_000
+    MethodSpec,
+    family="classic",
+    patterns="any, by completion",
+    cost="n^2 for the neighbour fill, up to 10,000 samples; then n",
+    landmarks=10_000,
 )
 _PREPARE: list[StageEntry] = ["normalize", "neighbor-fill"]
 _KMEANS = {"kmeans": {"unit_rows": True}}
