@@ -1,5 +1,6 @@
 """Complete feature views in their own units, and measure the fill on rows held out for it."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple
 
@@ -10,7 +11,7 @@ from imvc.core import progress
 from imvc.core.chain import advance
 from imvc.core.context import Context
 from imvc.core.data import View, Views
-from imvc.core.errors import DataError, ParameterError
+from imvc.core.errors import DataError, ImvcWarning, ParameterError
 from imvc.core.intake import as_views
 from imvc.core.kinds import Kind, Role
 from imvc.core.ordering import canonical_order
@@ -103,6 +104,15 @@ def impute(
                 "imputed. Leave it out."
             )
     check_fittable(data, 1)
+    for view in data:
+        cells = view.values.data if sparse.issparse(view.values) else view.values
+        if n_empty := np.count_nonzero(np.isnan(cells)):
+            warnings.warn(
+                f"View {view.name!r} has {n_empty:,} empty cells in rows that are observed. "
+                "They take their columns' means, and are not flagged as filled.",
+                ImvcWarning,
+                stacklevel=2,
+            )
     held_out = _trial(stage, data, holdout, seed)
     return Imputation(_complete(stage, data, seed), ~data.mask, held_out)
 

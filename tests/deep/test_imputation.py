@@ -50,6 +50,12 @@ def test_sparse_counts_stay_sparse_and_non_negative(rng):
     assert values.min() == 0 < values[[0]].max()
 
 
+def test_empty_cells_take_the_column_mean_with_a_warning():
+    with pytest.warns(imvc.ImvcWarning, match="'view_0' has 1 empty cell"):
+        result = imvc.impute([np.array([[1, 5], [np.nan, 6], [3, 7]])])
+    assert result.views[0].values[1].tolist() == [2, 6]
+
+
 def test_a_stage_that_does_not_complete_features_is_refused(related):
     with pytest.raises(imvc.ImvcError, match="'kmeans' does not complete feature views"):
         imvc.impute(related[0], "kmeans")
