@@ -91,4 +91,4 @@ def test_too_many_components_warn_and_keep_each_one_whole():
 )
 def test_an_exact_form_that_cannot_fit_is_refused(rng, method, params):
     with pytest.raises(TooLargeError, match="'auto'"):
-        imvc.make(method, 3, **params).fit([rng.normal(size=(200_000, 2))])
+        imvc.make(method, 3, landmarks=None, **params).fit([rng.normal(size=(200_000, 2))])

@@ -8,7 +8,8 @@ _method = partial(
     MethodSpec,
     family="classic",
     patterns="any, by completion",
-    cost="n^2 for the neighbour search, then n",
+    cost="n² for the neighbour search, up to 10,000 samples",
+    landmarks=10_000,
 )
 # Filled rows are means, so they are short, and would be everyone's neighbours if left so.
 _FILLED: list[StageEntry] = ["normalize", "neighbor-fill", "pca", "unit-rows"]

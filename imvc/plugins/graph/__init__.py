@@ -1,9 +1,7 @@
 """The graph family: methods that fuse or learn a neighbour graph per view."""
 
-from functools import partial
-
 from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageSpec
+from imvc.core.specs import MethodSpec, StageEntry, StageSpec
 
 _STAGES = [
     ("knn-graph", "knn:KnnGraph", "A sparse nearest-neighbour graph per view."),
@@ -30,9 +28,20 @@ _STAGES = [
     ("awgf-imsc", "awgf_imsc:AwgfImsc", "Learn graphs on per-view factors and fuse them."),
 ]
 
-_method = partial(MethodSpec, family="graph", cost="n^2 for the neighbour search, then n")
-_UNIT_KMEANS = {"kmeans": {"unit_rows": True}}
-_COMPLETED_GRAPHS = ["normalize", {"knn-graph": {"n_neighbors": 15}}, "graph-row-completion"]
+
+def _method(
+    name: str, stages: list[StageEntry], summary: str, paper: str, landmarks: int = 10_000
+) -> MethodSpec:
+    cost = f"n² for the neighbour search, up to {landmarks:,} samples"
+    return MethodSpec(name, stages, "graph", summary, paper, cost=cost, landmarks=landmarks)
+
+
+_UNIT_KMEANS: StageEntry = {"kmeans": {"unit_rows": True}}
+_COMPLETED_GRAPHS: list[StageEntry] = [
+    "normalize",
+    {"knn-graph": {"n_neighbors": 15}},
+    "graph-row-completion",
+]
 
 
 @hookimpl
@@ -50,12 +59,14 @@ def imvc_methods() -> list[MethodSpec]:
             ["normalize", {"knn-graph": {"weights": "heat"}}, "scimc", _UNIT_KMEANS],
             summary="Spectral embeddings per view, completed from their consensus.",
             paper="Gao, Peng and Jian, IIP 2016",
+            landmarks=30_000,
         ),
         _method(
             "pic",
             [*_COMPLETED_GRAPHS, "perturbation-fusion", _UNIT_KMEANS],
             summary="Completed graphs, weighted by spectral perturbation.",
             paper="Wang, Zong, Liu, Yang and Zhou, IJCAI 2019",
+            landmarks=30_000,
         ),
         _method(
             "cgl-imc",
@@ -79,6 +90,7 @@ def imvc_methods() -> list[MethodSpec]:
             ["normalize", {"knn-graph": {"weights": "self-tuning"}}, "srlc", "argmax"],
             summary="Graph embeddings and fuzzy labels learned together.",
             paper="Zhuge, Hou, Liu, Tao and Yi, IJCAI 2019",
+            landmarks=30_000,
         ),
         _method(
             "awgf-imsc",
