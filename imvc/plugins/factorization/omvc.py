@@ -7,10 +7,11 @@ import numpy as np
 from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
 from imvc.core.parameters import Count, NonNegative
+from imvc.core.signs import require_non_negative
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.private import PrivateNmf, PrivateState, first_basis
 from imvc.plugins.factorization.streaming import Streaming
-from imvc.plugins.factorization.targets import FilledTarget, Target, require_non_negative
+from imvc.plugins.factorization.targets import FilledTarget, Target
 
 _ENCODING_ROUNDS = 15
 

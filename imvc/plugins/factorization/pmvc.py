@@ -4,11 +4,11 @@ from imvc.core.context import Context
 from imvc.core.data import Views
 from imvc.core.errors import FitError
 from imvc.core.parameters import NonNegative
+from imvc.core.signs import require_non_negative
 from imvc.numerics.nmf import mixed_nnls, nnls
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.shared import FactorProblem, SharedFactor, SharedState
 from imvc.plugins.factorization.start import starting_mixture
-from imvc.plugins.factorization.targets import require_non_negative
 
 _SWEEPS = 2
 

@@ -8,12 +8,13 @@ import numpy as np
 from imvc.core.context import Context
 from imvc.core.data import Consensus, View, Views
 from imvc.core.parameters import Count, NonNegative, Positive
+from imvc.core.signs import require_non_negative
 from imvc.core.stages import Fusion
 from imvc.numerics.linalg import reciprocal, row_squares
 from imvc.numerics.nmf import fixed_sum_nnls, nnls
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.start import starting_mixture
-from imvc.plugins.factorization.targets import Target, require_non_negative
+from imvc.plugins.factorization.targets import Target
 
 # The factors and the consensus cost little beside a product with the data, and hold each other
 # back when the pull is strong, so they move several times for each move of the bases.

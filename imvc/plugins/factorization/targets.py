@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imvc.core.data import View, Views
-from imvc.core.errors import DataError
+from imvc.core.data import View
 from imvc.numerics.linalg import reciprocal, row_squares, scatter_rows
 from imvc.numerics.nmf import quadratic_loss
 from imvc.numerics.types import Array, Matrix
@@ -125,13 +124,3 @@ class SmoothedTarget(Target):
 
     def correlate(self, factor: Array) -> Array:
         return super().correlate(self.graph.T @ (factor * self._shares))
-
-
-def require_non_negative(views: Views, stage: str) -> None:
-    """Refuse negative values, which a sum of non-negative parts cannot fit."""
-    for view in views:
-        if view.n_observed and view.values.min() < 0:
-            raise DataError(
-                f"View {view.name!r} reaches the stage {stage!r} with negative values. "
-                "Put the stage 'non-negative' before it."
-            )
