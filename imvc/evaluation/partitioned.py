@@ -30,14 +30,13 @@ from imvc.core.pipeline import Pipeline, draw_seed
 from imvc.evaluation.cluster_count import choose_k
 from imvc.evaluation.parallel import map_tasks
 from imvc.io.clustering import label_columns, write_run
+from imvc.io.dataset import Paths
 from imvc.io.partitions import Buckets, survey
 from imvc.io.results import LABEL_PARTS, ResultFolder, result_files
 from imvc.numerics.types import Array
 
 # With fewer landmarks from a bucket, its rare clusters and patterns would not be among them.
 _MIN_BUCKET_LANDMARKS = 200
-
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
 @dataclass(frozen=True, eq=False)
