@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-INSTALL = "-m pip install --no-index --no-deps --no-build-isolation --target site ./my-idea"
+INSTALL = "-m pip install --no-index --no-cache-dir --no-deps --no-build-isolation -t site"
 # One process for all the steps, as each would spend seconds on imports.
 STEPS = """
 import sys, pytest
@@ -27,7 +27,7 @@ def test_a_generated_plugin_installs_passes_and_clusters(run, tmp_path):
         "PYTHONPATH": os.pathsep.join(paths),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
-    subprocess.run([sys.executable, *INSTALL.split()], check=True)
+    subprocess.run([sys.executable, *INSTALL.split(), "./my-idea"], check=True)
     command = [sys.executable, "-c", STEPS]
     done = subprocess.run(command, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -69,7 +69,7 @@ def test_a_bad_plugin_is_named_and_the_rest_work(install, tmp_path, monkeypatch,
     checked = CliRunner().invoke(app, ["plugins", "check", "imvc-guest"])
     assert checked.exit_code == 1
     assert problem in checked.stderr
-    assert imvc.make("concat").recipe()["stages"][0] == "normalize"
+    assert imvc.make("concat").build_stages()[-1].name == "kmeans"
 
 
 @pytest.mark.parametrize(
