@@ -2,14 +2,17 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from imvc.commands import options
-from imvc.commands.cluster import RESULT_FILES, command_line, print_clusters
+from imvc.commands.cluster import command_line, print_clusters, run_partitioned
 from imvc.commands.inputs import Inputs, with_inputs
+from imvc.commands.partitioned import Partitioned
+from imvc.core.errors import ParameterError
 from imvc.report import terminal
 
 if TYPE_CHECKING:
@@ -33,9 +36,11 @@ def predict(
         ),
     ] = None,
     force: options.Force = False,
+    partitioned: Partitioned = False,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Place new samples in a model's clusters. They may have any of its views."""
-    from imvc.io.results import ResultFile, ResultFolder
+    from imvc.io.results import ResultFile, ResultFolder, result_files
 
     source = model / "model.imvc" if model.is_dir() else model
     read = [source, *inputs.files]
@@ -44,11 +49,19 @@ def predict(
         target = ResultFile(output, force=force, inputs=read)
     elif output is not None:
         # All of a clustering's files count, so that these labels never sit beside its report.
-        target = ResultFolder(output, RESULT_FILES, force=force, inputs=read)
+        target = ResultFolder(output, result_files(output), force=force, inputs=read)
 
     from imvc.core.pipeline import load
     from imvc.io.clustering import write_embedding, write_labels, write_run
 
+    if partitioned or scheduler:
+        from imvc.evaluation.partitioned import predict_partitioned
+
+        if not isinstance(target, ResultFolder):
+            raise ParameterError("Partitioned labels need a folder. Name one with -o.")
+        place = partial(predict_partitioned, load(source), spared=[source])
+        run_partitioned(place, inputs, target.path, scheduler=scheduler, force=force)
+        return
     with terminal.show_progress("Predicting"):
         fitted = load(source)
         dataset = inputs.read(like=fitted)
@@ -61,7 +74,7 @@ def predict(
             write_labels(staging, placed)
         else:
             write_labels(staging / "labels.csv", placed)
-            write_embedding(staging / "embedding.csv", placed, fitted)
+            write_embedding(staging / "embedding.csv", placed)
             write_run(
                 staging / "run.json",
                 placed,

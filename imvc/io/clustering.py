@@ -11,33 +11,28 @@ import numpy as np
 from imvc.core.pipeline import Pipeline
 from imvc.core.registry import registry
 from imvc.io.writers import write_csv
-from imvc.numerics.eigen import principal_axes
 from imvc.numerics.linalg import dense
 
-# An embedding can be as wide as all the features, which for sparse views no CSV file should hold.
-MAX_EMBEDDING_COLUMNS = 2_000
-REDUCED_COLUMNS = 50
 
-
-def write_labels(path: Path, placed: Pipeline) -> None:
-    """Write each sample's cluster, its confidence and the number of views that it has."""
-    columns = {
+def label_columns(placed: Pipeline) -> dict[str, Any]:
+    """Return each sample's cluster, its confidence and the number of views that it has."""
+    return {
         "sample": placed.sample_ids_,
         "cluster": placed.labels_,
         "confidence": np.round(placed.confidence_.astype(np.float64), 6),
         "views": placed.mask_.sum(axis=1),
     }
-    write_csv(path, columns)
 
 
-def write_embedding(path: Path, placed: Pipeline, fitted: Pipeline) -> None:
-    """Write the embedding or, if it is very wide, its scores on the training samples' axes."""
-    values, prefix = placed.embedding_, "dim"
-    if values.shape[1] > MAX_EMBEDDING_COLUMNS:
-        means = np.asarray(fitted.embedding_.mean(axis=0))
-        _, axes = principal_axes(fitted.embedding_, REDUCED_COLUMNS, centre=means)
-        values, prefix = values @ axes - means @ axes, "pc"
-    write_csv(path, {"sample": placed.sample_ids_, prefix: dense(values).astype(np.float32)})
+def write_labels(path: Path, placed: Pipeline) -> None:
+    """Write the `label_columns`."""
+    write_csv(path, label_columns(placed))
+
+
+def write_embedding(path: Path, placed: Pipeline) -> None:
+    """Write each sample's coordinates, in single precision, which halves the file."""
+    values = dense(placed.embedding_).astype(np.float32)
+    write_csv(path, {"sample": placed.sample_ids_, "dim": values})
 
 
 def write_run(path: Path, placed: Pipeline, **details: Any) -> None:
