@@ -97,8 +97,8 @@ def _plain_spelling(word: str) -> str:
 
 
 def _refuse_mixed(grid: Grid, column: int, numbers: Array, is_word: Array) -> None:
-    cells, rows = grid.texts[column], np.flatnonzero(is_word)
-    rows = [row for row in rows if cells[row].lower() not in MISSING_AMONG_NUMBERS]
+    cells, words = grid.texts[column], np.flatnonzero(is_word).tolist()
+    rows = [row for row in words if cells[row].lower() not in MISSING_AMONG_NUMBERS]
     if all(looks_numeric(cells[row]) for row in rows):
         raise DataError(
             f"{grid.place(rows[0], column)}: {cells[rows[0]]!r:.80} is not a plain number. "

@@ -26,7 +26,7 @@ def to_grid(name: str, values: Any, origin: str = "") -> Grid:
     if isinstance(values, Grid):
         return values
     if isinstance(values, Table):
-        fields = vars(values) | {"origin": values.origin or origin}
+        fields: dict[str, Any] = vars(values) | {"origin": values.origin or origin}
         for key in ("ids", "feature_names"):
             fields[key] = None if fields[key] is None else _objects(fields[key])
         return Grid(**fields | {"values": _matrix(values.values, label)})
@@ -50,7 +50,7 @@ def _objects(items: Any) -> Array:
 def _matrix(values: Any, label: str) -> Matrix:
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         values = values if sparse.issparse(values) else np.asarray(values)
         if values.dtype.kind in "cmMV":
             raise TypeError(f"its type is {values.dtype}")

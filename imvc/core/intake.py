@@ -88,7 +88,8 @@ def assemble(
     """Keep each aligned table's observed rows. A sample may be left with no view."""
     if mask is not None:
         mask = checked_mask(mask, sample_ids, [table.name for table in tables])
-    views, notes = [], []
+    views = []
+    notes: list[str] = []
     for column, (table, rows) in enumerate(zip(tables, positions, strict=True)):
         if table.values.shape[1] == 0:
             raise DataError(f"{table.label} is empty: it has no feature columns. Leave it out.")

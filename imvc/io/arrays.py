@@ -1,5 +1,6 @@
 """Read NumPy, SciPy and Matrix Market files. Nothing is ever unpickled."""
 
+import io
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,17 @@ def read_npz(path: Path, options: ReadOptions) -> Contents | list[Table]:
 
 def read_matrix_market(path: Path, options: ReadOptions) -> list[Table]:
     """Read one view, which stays sparse."""
+    import pyarrow as pa
     from scipy.io import mminfo, mmread
 
-    n_rows, _, n_entries, *_ = mminfo(path)
+    with pa.input_stream(path) as file:
+        # SciPy's parser crashes the process on a broken last line that no line end follows.
+        text = file.read() + b"\n"
+    if b"\0" in text:
+        raise ValueError("it holds zero bytes")
+    n_rows, _, n_entries, *_ = mminfo(io.BytesIO(text))
     require_memory(24 * n_entries + 8 * n_rows, str(path), _ADVICE)
-    return [Table("", _checked(mmread(path, spmatrix=False), path))]
+    return [Table("", _checked(mmread(io.BytesIO(text), spmatrix=False), path))]
 
 
 def load_variables(path: Path) -> dict[str, Any]:

@@ -161,11 +161,12 @@ def _sources(
     if again := [path for path, n in Counter(map(Path.resolve, files)).items() if n > 1]:
         raise DataError(f"{again[0]} is named twice. Name each file once.")
     sources: list[manifest.Source] = []
-    manifests, stated = {}, {}
+    manifests: dict[Path, Any] = {}
+    stated: dict[str, Any] = {}
     for path in files:
         if path.suffix.lower() in manifest.SUFFIXES:
             listed, settings = manifest.read_manifest(path, options)
-            sources, stated, manifests[path] = sources + listed, stated | settings, dict[str, Any]()
+            sources, stated, manifests[path] = sources + listed, stated | settings, {}
         else:
             sources.append(manifest.Source(path, options))
     return sources, manifests, stated

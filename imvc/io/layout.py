@@ -16,6 +16,7 @@ from imvc.io.draft import Candidate, Clue, Draft, Labels
 from imvc.io.headers import names_features
 from imvc.io.orientation import orient
 from imvc.io.writers import unescape
+from imvc.numerics.types import Array
 
 _ANNOTATION = re.compile(
     r"description|name|chr|chrom|chromosome|start|end|strand|length|cytoband|locus.id|units?", re.I
@@ -52,7 +53,10 @@ def _as_trained(draft: Draft, known: set[str]) -> Draft:
     rows = draft.grid.column_text(0) if draft.is_open else draft.grid.ids
     across, down = (
         len(known.intersection(str(cell).casefold() for cell in cells))
-        for cells in (draft.grid.feature_names, () if rows is None else rows[: 2 * len(known)])
+        for cells in (
+            [draft.corner, *draft.columns.cells],
+            () if rows is None else rows[: 2 * len(known)],
+        )
     )
     options = draft.options
     if options.transpose is None and across != down:
@@ -189,7 +193,7 @@ def _without_annotations(grid: Grid) -> Grid:
     return grid.noting(f"left out {names}, which describe features.").without_columns(described)
 
 
-def _blank_rows(grid: Grid, suspects: np.ndarray) -> np.ndarray:
+def _blank_rows(grid: Grid, suspects: Array) -> Array:
     blank = suspects.copy()
     if blank.any() and not sparse.issparse(grid.values):
         blank[suspects] = np.isnan(grid.values[suspects]).all(axis=1)

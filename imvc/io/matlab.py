@@ -37,7 +37,7 @@ def load_matlab(path: Path) -> dict[str, Any]:
 
 
 def _flat(variables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in variables.items():
         is_struct = isinstance(value, dict)
         flat |= _flat(value, f"{prefix}{name}.") if is_struct else {prefix + name: value}

@@ -71,8 +71,9 @@ def as_drafts(table: Table, options: ReadOptions, oriented: bool = False) -> lis
     if is_open:
         grid = without_empty_columns(grid)
     if is_open and grid.feature_names is not None:
-        grid = replace(grid, feature_names=unescape(grid.feature_names))
-        if is_long(list(grid.feature_names[:6])):
+        names = unescape(grid.feature_names)
+        grid = replace(grid, feature_names=names)
+        if is_long(list(names[:6])):
             views = {view.name or grid.name: view for view in pivot(grid, options)}
             if not views:
                 raise DataError(f"{grid.label} is empty: it has no samples. Leave it out.")
@@ -129,7 +130,7 @@ def _check_column_names(
     }
     if not wanted:
         return
-    known = set()
+    known: set[str] = set()
     for grid in (draft.grid for draft in drafts):
         known.update(map(grid.column_name, range(grid.values.shape[1])))
         known.update(grid.texts.get(0, ()) if grid.ids is None else grid.ids)

@@ -220,7 +220,9 @@ def _read_in_chunks(file: Iterator[str], form: _Format, skipped: int) -> Grid:
         for column in set().union(*(part.texts for part in parts))
     }
     values = np.concatenate([part.values for part in parts])
-    return replace(parts[0], values=values, texts=texts, lines=np.concatenate(numbers or [[]]))
+    return replace(
+        parts[0], values=values, texts=texts, lines=np.concatenate(numbers or [np.arange(0)])
+    )
 
 
 def _whole_row(row: list[str], form: _Format, line: int) -> list[str]:

@@ -152,7 +152,7 @@ def _views(path: Path, variables: dict[str, Any]) -> list[str]:
         name
         for name, value in variables.items()
         if _is_numeric(value)
-        and (_vector(value) is None or _VIEW_NAME.fullmatch(name) or (_vector(value) % 1).any())  # type: ignore[operator]
+        and (_vector(value) is None or _VIEW_NAME.fullmatch(name) or (dense(value).real % 1).any())
     ]
     numbered = all(_VIEW_NAME.fullmatch(name) for name in single)
     return groups or (sorted(single, key=lambda name: (len(name), name)) if numbered else single)

@@ -227,6 +227,12 @@ def test_damaged_files_are_refused_by_name(name, frames, rng):
             imvc.read(name)
 
 
+def test_matrix_market_cut_inside_a_number(write):
+    path = write("%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n2 1 4.1E", "d.mtx")
+    with pytest.raises(DataError, match="cut short"):
+        imvc.read(path)
+
+
 class Trap:
     def __reduce__(self):
         return Path.touch, (Path("sprung"),)
