@@ -83,6 +83,9 @@ class Pipeline(ClusterMixin, BaseEstimator):
         The fitted stages. They see the samples in an order of the pipeline's own.
     """
 
+    schema_: list[ViewSchema]
+    cluster_order_: Array
+
     def __init__(
         self,
         stages: Sequence[Stage | StageEntry],
