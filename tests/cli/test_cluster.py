@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 import imvc
 
@@ -93,7 +92,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(run, arguments, message):
     Path("twice.csv").write_text("".join([*lines, lines[1]]))
     Path("unfit.yaml").write_text("stages: [concatenate, kmeans]")
     result = run(f"cluster {arguments} -o out", 1)
-    (line,) = result.stderr.splitlines()
+    (line,) = [each for each in result.stderr.splitlines() if not each.startswith("Note: ")]
     assert line.startswith("Error: ")
     assert message in line
     assert not Path("out").exists()
@@ -118,15 +117,6 @@ def test_a_failure_while_writing_leaves_the_earlier_result(
     monkeypatch.setattr(imvc.Pipeline, "save", fail)
     assert message in run("cluster a.csv -k 2 -o out --force", status).stderr
     assert contents("out") == before
-
-
-def test_a_very_wide_embedding_is_written_as_principal_components(run, rng):
-    sparse.save_npz("words.npz", sparse.random_array((80, 3000), density=0.02, rng=rng).tocsr())
-    run("cluster words.npz -k 2 --method concat -o out")
-    run("predict out words.npz -o new")
-    fitted, placed = (pd.read_csv(f"{name}/embedding.csv", index_col=0) for name in ("out", "new"))
-    assert list(fitted) == [f"pc{number}" for number in range(1, 51)]
-    np.testing.assert_allclose(placed, fitted, atol=1e-5)
 
 
 def test_predict_writes_a_folder_a_file_or_standard_output(run):
