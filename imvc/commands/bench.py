@@ -80,7 +80,7 @@ def bench(
 
 def tables(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="Folders that `imvc bench` wrote.")
+        list[Path], typer.Argument(metavar="DIR", help="Folders that `imvc bench` wrote.")
     ],
     score: Annotated[
         str, typer.Option(metavar="NAME", help="Such as nmi, ari, seconds or peak_memory_mb.")

@@ -27,7 +27,7 @@ class Inputs:
 
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="A file for each view, or one that holds them all."),
+        typer.Argument(metavar="FILE", help="A file for each view, or one that holds them all."),
     ]
     mask: Annotated[
         Path | None,
