@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from imvc.numerics.linalg import TINY, one_hot, reciprocal, softmax
+from imvc.numerics.linalg import TINY, one_hot, softmax
 from imvc.numerics.types import Array, Matrix
 
 
 def weighted_means(values: Matrix, weights: Array) -> Array:
     """Return a mean of the rows for each column of the (n, k) `weights`; 0 for an empty one."""
-    return np.ascontiguousarray((weights * reciprocal(weights.sum(axis=0))).T @ values)
+    totals = weights.sum(axis=0)
+    return np.ascontiguousarray((weights / np.where(totals > 0, totals, 1)).T @ values)
 
 
 def nearest_members(distances: Array) -> Array:

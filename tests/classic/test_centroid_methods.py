@@ -85,7 +85,7 @@ def test_cofkm_at_full_collaboration_is_fuzzy_kmeans_side_by_side(arrays):
 
 
 def test_cofkm_reports_its_objective(arrays):
-    stage, _, trace = fit("cofkm", arrays)
+    stage, _, trace = fit("cofkm", arrays, fuzziness=1.25)
     errors = np.array(
         [((x[:, None] - c) ** 2).sum(axis=2) for x, c in zip(arrays, stage.centres_, strict=True)]
     )
@@ -97,6 +97,12 @@ def test_cofkm_reports_its_objective(arrays):
     shares = mix(errors) ** -4
     shares /= shares.sum(axis=2, keepdims=True)
     assert trace[-1] == pytest.approx(np.sum(mix(shares**1.25) * errors))
+
+
+def test_cofkm_keeps_its_centres_apart_in_wide_views():
+    views, _, truth = imvc.make_blobs([40] * 8, (100, 100), separation=7)
+    found = [fit("cofkm", views, 8, fuzziness=f)[1].memberships.argmax(1) for f in (None, 1.25)]
+    assert accuracy(truth, found[0]) > 0.95 > accuracy(truth, found[1])
 
 
 def test_structured_sparsity_is_orthonormal_and_drops_the_noise_view(arrays):

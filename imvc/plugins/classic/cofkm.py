@@ -7,7 +7,7 @@ import numpy as np
 from imvc.core.context import Context
 from imvc.core.data import Views
 from imvc.core.parameters import Fraction, Range
-from imvc.numerics.linalg import TINY
+from imvc.numerics.linalg import TINY, column_moments, row_squares
 from imvc.numerics.partitions import weighted_means
 from imvc.numerics.simplex import power_weights
 from imvc.numerics.types import Array
@@ -28,8 +28,9 @@ class Cofkm(CentroidFusion):
 
     Parameters
     ----------
-    fuzziness : float
+    fuzziness : float or None
         β. Large values make memberships uniform and centres merge, the sooner the wider the views.
+        None takes the paper's 1.25, or less where the starting centres would merge at that.
     collaboration : float
         η over its largest value, (V - 1) / V. At 0 the views are clustered apart, and at 1 as if
         they stood side by side.
@@ -41,17 +42,18 @@ class Cofkm(CentroidFusion):
         Stop at this relative change of the objective.
     """
 
-    fuzziness: Annotated[float, Range(1, strict=True)] = 1.25
+    fuzziness: Annotated[float, Range(1, strict=True)] | None = None
     collaboration: Fraction = 0.5
 
     def solve(self, views: Views, members: Array, context: Context) -> None:
+        self.fuzziness_ = self.fuzziness or _safe_fuzziness(views, members)
         pulls = [members] * len(views)
 
         def step() -> float:
             nonlocal pulls
             self.centres_ = [weighted_means(v.values, p) for v, p in zip(views, pulls, strict=True)]
             costs = self._mix(self.distances(views))
-            powers = power_weights(costs, self.fuzziness) ** self.fuzziness
+            powers = power_weights(costs, self.fuzziness_) ** self.fuzziness_
             pulls = self._mix(powers)
             return float(np.vdot(powers, costs))
 
@@ -61,7 +63,21 @@ class Cofkm(CentroidFusion):
         return np.exp(np.log(self._mix(self.distances(views)) + TINY).mean(axis=0))
 
     def memberships(self, views: Views, costs: Array) -> Array:
-        return power_weights(costs, self.fuzziness)
+        return power_weights(costs, self.fuzziness_)
 
     def _mix(self, by_view: Array) -> Array:
         return (1 - self.collaboration) * by_view + self.collaboration * by_view.mean(axis=0)
+
+
+def _safe_fuzziness(views: Views, members: Array) -> float:
+    """Centres merge along a direction that holds less than (β - 1) / 2β of the variance.
+
+    This puts that bound at half of what a typical direction between the centres holds.
+    """
+    between = total = 0.0
+    for view in views:
+        means, deviations = column_moments(view.values)
+        between += members.mean(axis=0) @ row_squares(weighted_means(view.values, members) - means)
+        total += deviations @ deviations
+    share = between / max(total, TINY) / max(members.shape[1] - 1, 1)
+    return float(np.clip(1 / (1 - min(share, 0.5)), 1.001, 1.25))
