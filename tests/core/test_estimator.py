@@ -142,6 +142,20 @@ def test_degenerate_views_work(model, change):
     assert imvc.score(truth, model.fit_predict(change(*views)))["accuracy"] > 0.9
 
 
+def test_a_sparse_embedding_is_predicted_in_blocks(monkeypatch):
+    class Unchanged(imvc.Fusion):
+        def fit(self, views, context):
+            return self.apply(views)
+
+        def apply(self, views):
+            return imvc.Consensus(embedding=views[0].values)
+
+    monkeypatch.setattr("imvc.core.pipeline.BLOCK_SAMPLES", 16)
+    words = sparse.random_array((40, 200), density=0.05, rng=0)
+    model = imvc.Pipeline([Unchanged(), "kmeans"], 2).fit([words])
+    assert np.array_equal(model.transform([words]).toarray(), words.toarray())
+
+
 def test_landmarks_score_the_samples_that_were_not_learned_from():
     views, mask, truth = imvc.make_blobs((200, 200, 200))
     model = imvc.make("concat", 3, random_state=0, landmarks=100).fit(views, mask=mask)
