@@ -13,6 +13,6 @@ methods:
   - imsc-agl
   - method: imsc-agl
     name: imsc-agl, grid
-    grid: {n_neighbors: [10, 15], agreement: [0.02]}
+    grid: {n_neighbors: [10], agreement: [0.02, 0.1, 1]}
   - amgl
   - mlan
