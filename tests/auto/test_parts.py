@@ -5,7 +5,7 @@ from sklearn.metrics import mutual_info_score
 
 import imvc
 from imvc.numerics.gaussian import condition
-from imvc.plugins.auto.merging import information_changes, merge_parts
+from imvc.plugins.auto.merging import cohesion, cohesion_gain, information_gain, merge_parts
 from imvc.plugins.auto.mixture import count_rule, gaussian_rule
 
 
@@ -36,24 +36,30 @@ def test_held_out_scores_do_not_confirm_random_labels(rng):
     assert np.mean(scores.argmax(axis=0) == labels) < 0.65
 
 
-def test_information_changes_equal_merging_the_table(rng):
+@pytest.mark.parametrize(
+    ("gain", "measure"),
+    [
+        (information_gain, lambda counts: mutual_info_score(None, None, contingency=counts)),
+        (cohesion_gain, lambda counts: cohesion(counts / counts.sum())),
+    ],
+)
+def test_gains_equal_merging_the_table(gain, measure, rng):
     counts = rng.integers(0, 30, (5, 5))
     counts += counts.T
     first, second = np.triu_indices(5, 1)
-    changes = information_changes(counts / counts.sum(), first, second)
-    before = mutual_info_score(None, None, contingency=counts)
+    changes, before = gain(counts / counts.sum(), first, second), measure(counts)
     for a, b, change in zip(first, second, changes, strict=True):
         joining = np.eye(5, dtype=int)
         joining[b, a] = 1
         joining = np.delete(joining, b, axis=1)
-        after = mutual_info_score(None, None, contingency=joining.T @ counts @ joining)
-        assert change == pytest.approx(after - before)
+        assert change == pytest.approx(measure(joining.T @ counts @ joining) - before)
 
 
-def test_merging_joins_linked_parts_and_spares_a_small_separate_one():
+@pytest.mark.parametrize("gain", [information_gain, cohesion_gain])
+def test_merging_joins_linked_parts_and_spares_a_small_separate_one(gain):
     blocks = np.array([0, 0, 0, 1, 1, 2])
     flows = (blocks[:, None] == blocks) * np.array([9.0, 9, 9, 9, 9, 1]) + 0.01
-    np.testing.assert_array_equal(merge_parts(flows, 3), blocks)
+    np.testing.assert_array_equal(merge_parts(flows / flows.sum(), 3, gain), blocks)
 
 
 def test_conditioning_equals_the_covariance_formula(rng):

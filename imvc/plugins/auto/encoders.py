@@ -25,8 +25,7 @@ Encoder = dict[str, Any]
 _SKEWED_ABOVE = 0.3
 _NARROW_UP_TO = 10
 _POWERS = (1.0, 0.25)
-_SOFT = 0.2
-_TEXT = (12, 0.9)
+_MIN_TOPICS = 12
 
 
 def table_encoders(values: Matrix, n_components: int) -> list[Encoder]:
@@ -59,9 +58,9 @@ def table_encoders(values: Matrix, n_components: int) -> list[Encoder]:
 def count_encoder(values: Matrix, n_components: int) -> Encoder:
     """Return the map of sparse counts: damped TF-IDF, then a truncated SVD."""
     unit = float(np.median(values.data)) if values.nnz else 1.0
-    encoder: Encoder = {"unit": unit, "idf": inverse_frequencies(values), "padding": 0.0}
+    encoder: Encoder = {"unit": unit, "idf": inverse_frequencies(values)}
     encoder["padding"] = float(row_squares(_tfidf(values, encoder)).mean())
-    width = min(n_components, max(_TEXT[0], int(_TEXT[1] * np.sqrt(values.shape[0]))))
+    width = min(n_components, max(_MIN_TOPICS, int(np.sqrt(values.shape[0] / 2))))
     sizes, axes = principal_axes(weighted_counts(values, encoder), width)
     return encoder | {"weights": axes * np.sqrt(sizes).astype(np.float32), "offsets": 0.0}
 
@@ -85,13 +84,12 @@ def precomputed_scores(view: View, n_components: int) -> Array:
     return (axes * np.sqrt(variances))[:, : max(1, np.count_nonzero(variances))]
 
 
-def learn_evening(scores: Array, *, softness: float | None = None) -> Encoder:
+def learn_evening(scores: Array, *, softness: float = 0.2) -> Encoder:
     """Learn to even out rows' lengths, centre them and bring their mean square to 1.
 
     In many dimensions a row's direction says more than its length, so each row is divided by
     ``sqrt(its squared length + softness * the mean)``. Narrow views keep their geometry.
     """
-    softness = _SOFT if softness is None else softness
     padding = softness * float(row_squares(scores).mean())
     evening: Encoder = {"padding": padding if scores.shape[1] > _NARROW_UP_TO else None}
     evened = even(scores, evening | {"centre": 0, "size": 1})

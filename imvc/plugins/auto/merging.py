@@ -1,27 +1,65 @@
-"""Merge the parts of a fine partition so that labels keep predicting their neighbours' labels."""
+"""How well a partition holds a graph's edges, and merging parts so that it holds them best.
+
+Both measures read `flows`, the shares of the graph's weight that run between each two parts.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import xlogy
 
-from imvc.numerics.types import Array
+from imvc.numerics.linalg import TINY, one_hot
+from imvc.numerics.types import Array, Matrix
+
+Gain = Callable[[Array, Array, Array], Array]
 
 _N_PARTNERS = 4
 
 
-def merge_parts(flows: Array, n_groups: int) -> Array:
-    """Return each part's group, given the symmetric edge weight between every two parts.
+def flows_between(graph: Matrix, labels: Array, k: int) -> Array:
+    """Return the (k, k) flows of a partition."""
+    members = one_hot(labels, k).astype(np.float32)
+    flows = (members.T @ (graph @ members)).astype(float)
+    return flows / (flows.sum() + TINY)
 
-    Each step joins the pair that loses the least mutual information between the two ends of an
-    edge. Only a part's most strongly linked partners are tried.
+
+def cohesion(flows: Array) -> float:
+    """Sum each part's excess of inner weight over chance, divided by the root of its size.
+
+    Without the divisor this is modularity, which splits large clusters; with the size itself it
+    is the normalised cut, which isolates outliers.
     """
-    flows = flows / (flows.sum() or 1)
-    groups = np.arange(len(flows))
+    return float(_excess(flows.diagonal(), flows.sum(axis=0)).sum())
+
+
+def cohesion_gain(flows: Array, first: Array, second: Array) -> Array:
+    """Return the change in `cohesion` from merging each pair of parts."""
+    inner, sizes = flows.diagonal(), flows.sum(axis=0)
+    alone = _excess(inner, sizes)
+    joint = inner[first] + inner[second] + 2 * flows[first, second]
+    return _excess(joint, sizes[first] + sizes[second]) - alone[first] - alone[second]
+
+
+def information_gain(flows: Array, first: Array, second: Array) -> Array:
+    """Return the change in mutual information between an edge's two ends, for each pair."""
+    sizes, inner, shared = flows.sum(axis=1), flows.diagonal(), flows[first, second]
+    row_terms = xlogy(flows, flows).sum(axis=1)
+    merged = flows[first] + flows[second]
+    rows = xlogy(merged, merged).sum(axis=1) - row_terms[first] - row_terms[second]
+    corner = _pooling(inner[first] + shared, inner[second] + shared)
+    corner -= _pooling(inner[first], shared) + _pooling(inner[second], shared)
+    return 2 * rows + corner - 2 * _pooling(sizes[first], sizes[second])
+
+
+def merge_parts(flows: Array, n_groups: int, gain: Gain) -> Array:
+    """Return each part's group, joining in turn the best pair among strongly linked parts."""
+    flows, groups = flows.copy(), np.arange(len(flows))
     while len(flows) > n_groups:
         links = np.where(np.eye(len(flows), dtype=bool), -1, flows)
         n_partners = min(_N_PARTNERS, len(flows) - 1)
         second = np.argpartition(-links, n_partners - 1, axis=1)[:, :n_partners].ravel()
         first = np.repeat(np.arange(len(flows)), n_partners)
-        best = information_changes(flows, first, second).argmax()
+        best = gain(flows, first, second).argmax()
         kept, dropped = sorted((first[best], second[best]))
         flows[kept] += flows[dropped]
         flows[:, kept] += flows[:, dropped]
@@ -31,15 +69,8 @@ def merge_parts(flows: Array, n_groups: int) -> Array:
     return groups
 
 
-def information_changes(flows: Array, first: Array, second: Array) -> Array:
-    """Return the change in mutual information from merging each pair of parts."""
-    degrees, inner, shared = flows.sum(axis=1), flows.diagonal(), flows[first, second]
-    row_terms = xlogy(flows, flows).sum(axis=1)
-    merged = flows[first] + flows[second]
-    rows = xlogy(merged, merged).sum(axis=1) - row_terms[first] - row_terms[second]
-    corner = _pooling(inner[first] + shared, inner[second] + shared)
-    corner -= _pooling(inner[first], shared) + _pooling(inner[second], shared)
-    return 2 * rows + corner - 2 * _pooling(degrees[first], degrees[second])
+def _excess(inner: Array, sizes: Array) -> Array:
+    return (inner - sizes**2) / np.sqrt(sizes + 1e-9)
 
 
 def _pooling(left: Array, right: Array) -> Array:

@@ -15,7 +15,7 @@ from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto.mixture import count_rule, gaussian_rule, probabilities
 
-_COUNT_WEIGHT = 5.0
+_COUNT_WEIGHT = 8.0
 _SETTLED_BELOW = 0.002
 
 Rule = dict[str, Array]
@@ -23,11 +23,10 @@ Rule = dict[str, Array]
 
 @dataclass(frozen=True)
 class Refined:
-    """A refined partition, with each view's rules and held-out log-likelihoods."""
+    """A refined partition, with each view's rules, and the share relabelled in each round."""
 
     memberships: Array
     rules: list[Rule]
-    evidence: list[Array]
     changes: list[float]
 
     @property
@@ -118,7 +117,7 @@ class _Refiner:
             # Held-out scores can swap a few samples back and forth for ever.
             moving = min(changes[-1], float(np.mean(following != earlier)))
             if moving < _SETTLED_BELOW or len(changes) == max_rounds:
-                return Refined(memberships, list(rules), list(evidence), changes)
+                return Refined(memberships, list(rules), changes)
             earlier, labels = labels, following
 
     def _judge(self, position: int, labels: Array) -> tuple[Rule, Array]:
@@ -139,19 +138,14 @@ def _single_precision(values: Matrix) -> tuple[Array, float]:
 
 
 def _pooled(views: Views, evidence: Any, weights: Array) -> Array:
-    total = sum_over_views(views, [w * scores for w, scores in zip(weights, evidence, strict=True)])
+    """Return memberships from each view's (n_clusters, n_observed) log-likelihoods."""
+    total = np.zeros((len(evidence[0]), views.n_samples), dtype=np.float32)
+    for observed, scores, weight in zip(views.mask.T, evidence, weights, strict=True):
+        if scores.size:
+            # Gathering is several times faster than scattering along the last axis.
+            total += scores.take(observed.cumsum() - 1, axis=1) * (weight * observed)
     total /= np.sqrt(views.mask @ weights)
     return np.ascontiguousarray(probabilities(total).T)
-
-
-def sum_over_views(views: Views, scores: list[Array]) -> Array:
-    """Add up arrays that have a column for each of a view's samples."""
-    total = np.zeros((len(scores[0]), views.n_samples), dtype=np.float32)
-    for view, observed, each in zip(views, views.mask.T, scores, strict=True):
-        if view.n_observed:
-            # Gathering is several times faster than scattering along the last axis.
-            total += each.take(observed.cumsum() - 1, axis=1) * observed
-    return total
 
 
 def _keep_every_cluster(memberships: Array, labels: Array) -> Array:

@@ -58,15 +58,15 @@ class AdaptiveScores(Representation):
             return [_evened({}, scores)]
         if is_counts(view.values):
             encoder = encoders.count_encoder(view.values, self.n_components)
-            return [_evened(encoder, encoders.encode(_readable(view, encoder), encoder), 0.0)]
+            return [
+                _evened(encoder, encoders.encode(_readable(view, encoder), encoder), softness=0)
+            ]
         tables = encoders.table_encoders(view.values, self.n_components)
         return [_evened(encoder, encoders.encode(view.values, encoder)) for encoder in tables]
 
 
-def _evened(
-    encoder: Encoder, scores: Array, softness: float | None = None
-) -> tuple[Encoder, Array]:
-    evening = encoders.learn_evening(scores, softness=softness)
+def _evened(encoder: Encoder, scores: Array, **options: float) -> tuple[Encoder, Array]:
+    evening = encoders.learn_evening(scores, **options)
     return encoder | {"evening": evening}, encoders.even(scores, evening)
 
 

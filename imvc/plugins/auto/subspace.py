@@ -20,7 +20,7 @@ from imvc.plugins.auto.neighborhoods import fused_graph, soft_graph
 
 _MAX_VIEW_WIDTH = 50
 _JOINT_WIDTH = 300
-_MAX_NEIGHBORS = 20
+_MAX_NEIGHBORS = 30
 
 
 class DiffusedSubspace(Fusion):
@@ -34,7 +34,7 @@ class DiffusedSubspace(Fusion):
     Parameters
     ----------
     n_neighbors : int or None
-        None takes a third of the mean cluster size, between 5 and 20.
+        None takes a third of the mean cluster size, between 5 and 30.
     """
 
     n_neighbors: Count | None = None

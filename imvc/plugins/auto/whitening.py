@@ -13,7 +13,6 @@ from imvc.plugins.auto.encoders import Encoder, even, learn_evening
 from imvc.plugins.auto.neighborhoods import fused_graph
 
 _N_SAMPLES = 2_000
-_GROW = 4
 
 
 class LocalWhitening(Representation):
@@ -26,7 +25,8 @@ class LocalWhitening(Representation):
     Parameters
     ----------
     ridge : float
-        Added to that covariance, as a share of its mean variance. Larger values change less.
+        Added to that covariance, as a share of its mean variance; larger values change less. Four
+        times the view's columns per row is added to it, because few rows estimate it poorly.
     """
 
     ridge: Positive = 0.2
@@ -38,7 +38,7 @@ class LocalWhitening(Representation):
         self.maps_: list[Encoder] = []
         for whole, view in zip(views, some, strict=True):
             values = dense(view.values)
-            ridge = self.ridge + _GROW * view.n_features / max(view.n_observed, 1)
+            ridge = self.ridge + 4 * view.n_features / max(view.n_observed, 1)
             links = laplacian(graph[view.rows][:, view.rows])
             variances, axes = np.linalg.eigh(values.T @ (links @ values))
             variances = np.maximum(variances, 0)
