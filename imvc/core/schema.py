@@ -22,6 +22,8 @@ from imvc.numerics.types import Array, Matrix
 
 SPARSE_BELOW = 0.1
 _MAX_CELLS_TO_DENSIFY = 50_000_000
+# By chance, a stream's first few rows of a view may have no other view. Later chunks link it.
+_STRAY_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,7 +234,7 @@ def check_newcomers(schema: list[ViewSchema], chunk: Views) -> None:
     """Refuse a chunk whose new view shares no sample with a view that the stream has had."""
     placeable = chunk.mask[:, [not each.is_unseen for each in schema]].any(axis=1)
     for each, view in zip(schema, chunk, strict=True):
-        if each.is_unseen and view.n_observed and not placeable[view.rows].any():
+        if each.is_unseen and view.n_observed > _STRAY_ROWS and not placeable[view.rows].any():
             raise DataError(
                 f"View {each.name!r} is new to the stream, and nothing links it to the clusters. "
                 "First pass a chunk in which some samples have both it and an earlier view."
@@ -249,7 +251,8 @@ def check_fittable(views: Views, n_clusters: int, *, more_to_come: bool = False)
             f"{n_clusters:,} clusters were asked for, and there are only "
             f"{views.n_samples:,} samples. Ask for fewer clusters."
         )
-    views = views.with_views(view for view in views if view.n_observed)
+    if more_to_come:
+        views = views.with_views(view for view in views if view.n_observed > _STRAY_ROWS)
     n_groups, group = connected_components(views.mask.T.astype(np.float32) @ views.mask > 0)
     if n_groups > 1:
         names = np.array(views.names, dtype=object)

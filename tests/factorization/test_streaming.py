@@ -55,6 +55,16 @@ def test_a_view_may_come_late_and_go_again(name, late):
 
 
 @online
+def test_a_stray_sample_with_only_a_new_view_does_not_stop_a_stream(name):
+    views, mask, truth = stream(600, separation=12.0)
+    mask[:300, 0], mask[:300, 1] = False, True
+    mask[150] = True, False, False
+    model = feed(imvc.make(name, 5, random_state=0), views, mask, 0, 600, 100)
+    assert accuracy(truth, model.predict(views, mask=mask)) > 0.95
+    imvc.make(name, 5).partial_fit([values[145:155] for values in views], mask=mask[145:155])
+
+
+@online
 def test_clusters_keep_their_numbers_through_the_opening(name):
     views, mask, _ = stream(separation=12.0)
     model = feed(imvc.make(name, 5, random_state=0), views, mask, 0, 100, 100)
