@@ -3,6 +3,7 @@
 import random
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,11 +14,13 @@ from imvc.core.chain import Flow
 from imvc.core.errors import RecipeError
 from imvc.core.kinds import Kind, Role
 from imvc.core.registry import registry
+from imvc.evaluation.scores import accuracy
 
 STAGES = {
     name: imvc.stage(name) for name, spec in sorted(registry().stages.items()) if spec.extra is None
 }
 START = Flow(frozenset([Kind.FEATURES]))
+HYBRIDS = Path(__file__).parents[1] / "benchmarks" / "hybrids"
 LONGEST = 7
 CHAINS_PER_STAGE = 3
 
@@ -91,3 +94,8 @@ def test_chains_through_each_stage_run(name):
             assert memberships.shape == (n_rows, 3), chain
             assert memberships.min() >= 0, chain
             assert np.allclose(memberships.sum(axis=1), 1, atol=1e-5), chain
+
+
+@pytest.mark.parametrize("recipe", sorted(HYBRIDS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_the_documented_hybrids_recover_clusters(recipe, blobs):
+    assert accuracy(blobs[1], imvc.make(recipe, 3, random_state=0).fit_predict(blobs[0])) >= 0.9
