@@ -231,10 +231,11 @@ def check_seen(schema: list[ViewSchema], views: Views) -> None:
 
 
 def check_newcomers(schema: list[ViewSchema], chunk: Views) -> None:
-    """Refuse a chunk whose new view shares no sample with a view that the stream has had."""
-    placeable = chunk.mask[:, [not each.is_unseen for each in schema]].any(axis=1)
+    """Refuse a chunk that has only views which are new to the stream."""
+    if chunk.mask[:, [not each.is_unseen for each in schema]].any():
+        return
     for each, view in zip(schema, chunk, strict=True):
-        if each.is_unseen and view.n_observed > _STRAY_ROWS and not placeable[view.rows].any():
+        if view.n_observed > _STRAY_ROWS:
             raise DataError(
                 f"View {each.name!r} is new to the stream, and nothing links it to the clusters. "
                 "First pass a chunk in which some samples have both it and an earlier view."
@@ -251,10 +252,8 @@ def check_fittable(views: Views, n_clusters: int, *, more_to_come: bool = False)
             f"{n_clusters:,} clusters were asked for, and there are only "
             f"{views.n_samples:,} samples. Ask for fewer clusters."
         )
-    if more_to_come:
-        views = views.with_views(view for view in views if view.n_observed > _STRAY_ROWS)
     n_groups, group = connected_components(views.mask.T.astype(np.float32) @ views.mask > 0)
-    if n_groups > 1:
+    if n_groups > 1 and not more_to_come:
         names = np.array(views.names, dtype=object)
         ids = [examples(views.sample_ids[view.rows[:1]]) for view in views]
         listed = " and ".join(
