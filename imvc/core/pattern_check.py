@@ -11,7 +11,7 @@ from imvc.numerics.types import Array
 
 # Both must be passed: many samples make a trivial link significant, and few make one look large.
 LEVEL = 0.001
-MIN_EFFECT = 0.2
+MIN_EFFECT = 0.25
 
 
 def check_pattern(labels: Array, mask: Array, names: list[str]) -> dict[str, Any]:

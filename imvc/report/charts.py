@@ -117,7 +117,7 @@ def sample_map(model: Pipeline) -> Map:
 
 
 def heat_map(model: Pipeline, data: Views, markers: pd.DataFrame) -> HeatMap:
-    """Take each cluster's strongest marker, then each one's second, and so on while there is room."""
+    """Take each cluster's strongest marker, then each one's second, while there is room."""
     ranked = markers.assign(rank=markers.groupby("cluster").cumcount())
     distinct = ranked.sort_values(["rank", "cluster"]).drop_duplicates(["view", "column"])
     chosen = distinct.head(MAX_HEAT_FEATURES).sort_index()

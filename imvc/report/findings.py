@@ -28,7 +28,10 @@ def findings(
 ) -> list[Finding]:
     """Return what a reader should know first, the reasons for caution at the top."""
     found = [_clusters(model, choice)]
-    if len(np.unique(model.labels_)) > 1:
+    if choice is not None and not choice.has_structure:
+        # Slices of noise are placed confidently and have markers too; saying so would mislead.
+        found += [finding for finding in _pattern(model) if finding.caution]
+    elif len(np.unique(model.labels_)) > 1:
         found += [_confidence(model), *_pattern(model), *_views(contributions), *_markers(markers)]
     return sorted(found, key=lambda finding: not finding.caution)
 
@@ -55,7 +58,11 @@ def _clusters(model: Pipeline, choice: Choice | None) -> Finding:
         claim += f", of {', '.join(f'{size:,}' for size in filled[:-1])} and {filled[-1]:,}"
     elif len(filled) > 5:
         claim += f", of {filled[-1]:,} to {filled[0]:,} samples"
-    detail = "That number was given, not chosen from the data." if choice is None else choice.reason
+    detail = (
+        "That number was given; whether the data has clusters at all was not tested."
+        if choice is None
+        else choice.reason
+    )
     if len(filled) < len(sizes):
         detail = f"Of the {len(sizes):,} asked for, {len(sizes) - len(filled):,} stayed empty."
     return Finding(f"{claim}.", detail, caution=len(filled) < len(sizes))
@@ -81,7 +88,7 @@ def _pattern(model: Pipeline) -> list[Finding]:
     if not check["follows"]:
         incomplete = percent(1 - model.mask_.all(axis=1).mean())
         detail = (
-            f"{incomplete} of the samples lack a view, and no view's absence is clearly tied to "
+            f"{incomplete} of the samples lack a view, and no view's absence is strongly tied to "
             f"the clusters (the closest is {check['view']!r}: {describe_statistic(check)})."
         )
         return [Finding("The clusters do not follow the missing views.", detail)]
@@ -105,6 +112,8 @@ def _views(contributions: pd.DataFrame) -> list[Finding]:
     shares = contributions["contribution"].sort_values(ascending=False, kind="stable")
     if shares.iloc[0] < 1.25 * shares.iloc[-1]:
         claim = "The views contribute about equally."
+    elif shares.iloc[0] < 1.25 * shares.iloc[1]:
+        claim = "No single view dominates."
     else:
         claim = f"The view {shares.index[0]!r} contributes most."
     listed = ", ".join(f"{name!r} {percent(share)}" for name, share in shares.head(4).items())

@@ -1,0 +1,164 @@
+"""How right, and how costly, the evidence without labels is.
+
+    python benchmarks/evidence.py synthetic suite patterns cost report
+
+`suite` and `cost` read the folder that IMVC_DATA names. Times are CPU times.
+"""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+import imvc
+from imvc.core.schema import convert
+from imvc.evaluation.scores import contingency
+from imvc.io import read_dataset, write_csv
+from imvc.numerics.eigen import top_eigen
+from imvc.numerics.graphs import neighbor_graph, normalized_affinity, scatter_graphs, symmetrize
+from imvc.numerics.neighbors import nearest_neighbors
+from imvc.report import terminal
+
+MAX_COUNT = 15
+WIDTHS = [(12, 20, 16), (50, 100), (5, 8, 6), (30, 10, 20, 40)]
+NOISES = ["standard_normal", "random", "exponential"]
+CLUSTER = "import imvc.cli, imvc.report.html as html; {} imvc.cli.main()"
+WITHOUT_REPORT = "html.write_report = lambda *_, **__: None;"
+
+
+def suite_cases(n_cases):
+    for path in sorted(Path(os.environ["IMVC_DATA"], "suite").glob("*.npz")):
+        data = read_dataset(path)
+        for seed, (mask, order) in enumerate(zip(data.masks[:n_cases], data.orders, strict=False)):
+            yield path.stem, seed, data.views.hide(mask).take(order), data.labels[order]
+
+
+def synthetic(options):
+    right = silent = 0
+    for seed in range(options.trials):
+        rng, k, widths = np.random.default_rng(seed), 2 + seed % 11, WIDTHS[seed % 4]
+        views, mask, _ = imvc.make_blobs(rng.integers(15, 90, k), widths, separation=12, seed=seed)
+        choice = imvc.choose_k(imvc.make(random_state=seed), views, mask=mask)
+        right += choice.has_structure and choice.n_clusters == k
+        n, draw = rng.integers(80, 500), getattr(rng, NOISES[seed % 3])
+        mask = imvc.simulate_missing((n, len(widths)), 0.3, random_state=seed).mask
+        noise = [draw(size=(n, width)) for width in widths]
+        silent += not imvc.choose_k(imvc.make(random_state=seed), noise, mask=mask).has_structure
+    terminal.say(f"Of {options.trials} trials: the right k in {right}; no structure in {silent}.")
+
+
+def eigengap(model, views):
+    """The k after which the spectrum of the fused neighbour graph falls most."""
+    for stage in model.stages_[: model.n_leading_]:
+        views = stage.apply(views)
+    found = [nearest_neighbors(view.values, 10)[0] for view in views]
+    graphs = [symmetrize(neighbor_graph(each, np.ones(each.shape))) for each in found]
+    fused = scatter_graphs(graphs, [view.rows for view in views], views.n_samples)
+    values, _ = top_eigen(normalized_affinity(fused), MAX_COUNT + 1, floor=-1)
+    return 2 + int(np.argmin(np.diff(values[1:])))
+
+
+def errors_by_half(truth, model):
+    classes, clusters = (np.unique(each, return_inverse=True)[1] for each in (truth, model.labels_))
+    matched = dict(zip(*linear_sum_assignment(-contingency(clusters, classes)), strict=True))
+    wrong = np.array([matched.get(cluster) for cluster in clusters]) != classes
+    return [half.mean() for half in np.array_split(wrong[np.argsort(-model.confidence_)], 2)]
+
+
+def suite(options):
+    rows = []
+    for name, seed, views, truth in suite_cases(options.cases):
+        k = len(np.unique(truth))
+        model = imvc.make(n_clusters=k, random_state=seed).fit(views)
+        check = model.pattern_check_
+        row = [name, k, *errors_by_half(truth, model), check["cramers_v"], int(check["follows"])]
+        if k <= MAX_COUNT:
+            choice = imvc.choose_k(model, views)
+            gap = eigengap(model, convert(model.schema_, views))
+            fits = model, choice.model, imvc.make(n_clusters=gap, random_state=seed).fit(views)
+            row += [choice.n_clusters, gap, int(choice.has_structure)]
+            row += [imvc.score(truth, fit.labels_)["ari"] for fit in fits]
+        rows.append(row + [None] * (12 - len(row)))
+    means = np.nanmean(np.array([row[1:] for row in rows], dtype=float), axis=0)
+    columns = "set, k, error (sure), error (unsure), V, warned, chosen, eigengap, structure, "
+    columns += "ARI (true k), ARI (chosen), ARI (eigengap)"
+    terminal.print_table(columns.split(", "), [*rows, ["mean", *means]])
+
+
+def patterns(options):
+    """Half of 400 samples of noise lack a view: always the second, or either of the two."""
+    rows = []
+    for widths in [(20, 20), (100, 5)]:
+        for lacking in ("second", "either"):
+            fired = np.zeros(4, dtype=int)
+            for seed in range(10):
+                views, _, _ = imvc.make_blobs([400], widths, seed=seed)
+                mask = np.ones((400, 2), dtype=bool)
+                mask[np.arange(200), 1 if lacking == "second" else np.arange(200) % 2] = False
+                fits = imvc.make("concat", random_state=seed).fit_each(
+                    views, (2, 3, 5, 8), mask=mask
+                )
+                fired += [fit.pattern_check_["follows"] for fit in fits]
+            rows.append([str(widths), lacking, *fired])
+    terminal.print_table(["columns", "lacking", "k=2", "k=3", "k=5", "k=8"], rows, "Warnings in 10")
+
+
+def seconds(work, *arguments):
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
+
+
+def cost(options):
+    """A single fit costs the mean over the range's two ends and its middle."""
+    views, mask, _ = imvc.make_blobs([20_000] * 5)
+    cases = [(name, data) for name, _, data, _ in suite_cases(1) if name in options.sets]
+    rows = []
+    imvc.choose_k(imvc.make(), cases[0][1], [2])
+    for name, data in [*cases, ("synthetic", imvc.as_views(views, mask))]:
+        one = np.mean([seconds(imvc.make("auto", k, random_state=0).fit, data) for k in (2, 7, 12)])
+        search = seconds(imvc.choose_k, imvc.make(random_state=0), data, range(2, 13))
+        rows.append([name, data.n_samples, one, search, search / one])
+    terminal.print_table(["set", "samples", "one fit", "choosing in 2..12", "ratio"], rows)
+
+
+def process_seconds(code, *arguments):
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run([sys.executable, "-c", code, *arguments], check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def report(options):
+    views, mask, _ = imvc.make_blobs([20_000] * 5)
+    with tempfile.TemporaryDirectory() as folder:
+        files = [f"{folder}/view{number}.csv" for number in range(len(views))]
+        for file, values, shown in zip(files, views, mask.T, strict=True):
+            ids = np.char.add("s", np.flatnonzero(shown).astype(str))
+            write_csv(file, {"sample": ids, "x": values[shown].round(4)})
+        arguments = ["cluster", *files, "-k", "5", "-o", f"{folder}/out", "--force"]
+        bare, whole = (
+            min(process_seconds(CLUSTER.format(patch), *arguments) for _ in range(2))
+            for patch in (WITHOUT_REPORT, "")
+        )
+    terminal.say(f"imvc cluster, 100,000 samples: {whole:.2f} s; without the report {bare:.2f} s.")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (synthetic, suite, patterns, cost, report)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--trials", type=int, default=44)
+    parser.add_argument("--cases", type=int, default=3, help="masks of each set")
+    parser.add_argument("--sets", nargs="+", default=["breast", "msrc", "reuters", "handwritten"])
+    chosen = parser.parse_args()
+    warnings.simplefilter("ignore", imvc.ImvcWarning)
+    for name in chosen.parts:
+        parts[name](chosen)

@@ -1,0 +1,135 @@
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from typer.testing import CliRunner
+
+import imvc
+from imvc.cli import app
+from imvc.numerics.layout import neighbor_layout
+from imvc.numerics.neighbors import nearest_neighbors
+
+MARKUP = '"><img src=x onerror=alert(1)>$^{{7*7}}$'
+SECTIONS = "findings sizes patterns map views markers k convergence reproduce"
+
+
+@pytest.fixture(scope="module")
+def oddly_named():
+    arrays, mask, _ = imvc.make_blobs((40, 30, 20), (2, 6))
+    frames = {MARKUP: pd.DataFrame(arrays[0]), "b": pd.DataFrame(arrays[1]).add_prefix(MARKUP)}
+    views = imvc.as_views(frames, mask)
+    return imvc.choose_k(imvc.make(random_state=0), views, range(2, 5)), views
+
+
+def test_the_page_in_a_browser(oddly_named, tmp_path):
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    choice, views = oddly_named
+    imvc.write_report(tmp_path / "report.html", choice.model, views, choice=choice, command=MARKUP)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
+    flags += " --disable-background-networking --disable-component-update"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    places = [f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "report.html").as_uri()]
+    shown = subprocess.run([browser, *flags.split(), *places], capture_output=True, timeout=120)
+    page = shown.stdout.decode()
+    assert re.findall(r'<section id="(\w+)"', page) == SECTIONS.split()
+    assert page.count("<circle") == 2 * views.n_samples
+    assert "&lt;img src=x onerror=alert(1)&gt;$^{{7*7}}$</pre>" in page
+    assert not re.search(r"<(img|script|link|iframe)|https?:", re.sub(r'title="[^"]*"', "", page))
+
+
+def test_a_reason_for_caution_comes_first(rng):
+    views = [rng.standard_normal((150, 8)), rng.standard_normal((150, 8))]
+    with pytest.warns(imvc.ImvcWarning):
+        choice = imvc.choose_k(imvc.make("concat", random_state=0), views, (2, 3))
+    page = imvc.render_report(choice.model, views, choice=choice)
+    assert re.search(r"<li(.*?)</strong>", page)[1].endswith("shows no cluster structure.")
+    assert "placed with confidence" not in page
+
+
+@pytest.mark.parametrize(
+    "case", ["one cluster", "many clusters", "tiny", "constant", "sparse", "one column", "kernel"]
+)
+def test_awkward_data_gives_a_whole_page(case, rng):
+    arrays, _, _ = imvc.make_blobs((40, 40), (5, 5))
+    kernel = imvc.Table("gram", arrays[0] @ arrays[0].T, kind=imvc.Kind.KERNELS)
+    views, k, method = {
+        "one cluster": (arrays, 1, "concat"),
+        "many clusters": (arrays, 50, "concat"),
+        "tiny": ([each[:3] for each in arrays], 3, "concat"),
+        "constant": ([np.ones((30, 4))], 2, "concat"),
+        "sparse": ([sparse.random_array((80, 300), density=0.03, rng=rng)], 2, "concat"),
+        "one column": ([arrays[0][:, :1]], 2, "concat"),
+        "kernel": ([kernel], 2, "mkkm-ik"),
+    }[case]
+    with warnings.catch_warnings(action="ignore", category=imvc.ImvcWarning):
+        choice = imvc.choose_k(imvc.make(method, random_state=0), views, [k])
+    page = imvc.render_report(choice.model, views, choice=choice)
+    assert page.count("<section") == len(SECTIONS.split())
+    assert not re.search(r"\b(nan|inf)\b", page)
+
+
+def test_the_map_keeps_clusters_together():
+    (points,), _, truth = imvc.make_blobs([20] * 12, [30])
+    neighbors, _ = nearest_neighbors(neighbor_layout(points, np.random.default_rng(0)), 5)
+    assert np.mean(truth[neighbors] == truth[:, None]) > 0.95
+
+
+def test_plots_draw_the_models_own_figures(oddly_named):
+    choice, views = oddly_named
+    model, stability = choice.model, imvc.stability(choice.model, views, runs=2)
+    bars = {
+        imvc.plot_sizes(model): np.bincount(model.labels_),
+        imvc.plot_k(choice): choice.table["score"],
+        imvc.plot_stability(stability): stability.clusters["stability"],
+    }
+    for figure, heights in bars.items():
+        assert [bar.get_height() for bar in figure.axes[0].patches] == pytest.approx(list(heights))
+    named = [imvc.plot_patterns(model), imvc.plot_contributions(model)]
+    named += [imvc.plot_markers(model, views), imvc.plot_map(model, "pattern")]
+    for figure in [*named, imvc.plot_map(model), imvc.plot_convergence(model)]:
+        assert figure._repr_png_().startswith(b"\x89PNG")
+    assert sum(bar.get_width() for bar in named[0].axes[0].patches) == views.n_samples
+
+
+def test_the_report_does_not_load_matplotlib():
+    code = "import sys, imvc.report.html; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def run_page(name):
+    names, text = {}, (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
+        if language == "python":
+            exec(block, names)
+        for line in block.splitlines() * (language == "sh"):
+            serial = ["--jobs", "1"] * ("--runs" in line)
+            result = CliRunner().invoke(app, shlex.split(line)[1:] + serial, catch_exceptions=False)
+            assert result.exit_code == 0, result.output
+    return names
+
+
+def test_the_tutorial_and_the_manual_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_page("evidence.md")["choice"].n_clusters == 3
+    run_page("tutorial.md")
+    assert "220 samples were put in 3 clusters" in Path("out/report.html").read_text("utf-8")
+    labels = pd.read_csv("out/labels.csv", index_col="sample")["cluster"]
+    assert pd.read_csv("stability/sample_stability.csv", index_col="sample")["cluster"].equals(
+        labels
+    )
+    assert pd.read_csv("stability/cluster_stability.csv")["stability"].min() > 0.75
+    assert list(pd.read_csv("comparison/comparison.csv")["method"]) == [
+        "auto",
+        "concat",
+        "consensus",
+    ]
