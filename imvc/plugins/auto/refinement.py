@@ -48,7 +48,8 @@ class Refine(Assignment):
     Parameters
     ----------
     ridge : float
-        Added to each covariance, as a share of its mean variance.
+        Added to each covariance, as a share of its mean variance. It grows with the view's
+        columns per row.
     neighbor_share : float
         How much of a membership comes from the neighbours.
     max_iter : int
@@ -58,8 +59,8 @@ class Refine(Assignment):
     takes: ClassVar[tuple[Kind, ...]] = (Kind.LABELS,)
     also_reads = Kind.FEATURES
 
-    ridge: Positive = 0.2
-    neighbor_share: Fraction = 0.4
+    ridge: Positive = 0.15
+    neighbor_share: Fraction = 0.6
     max_iter: Count = 20
 
     def fit(self, consensus: Consensus, context: Context) -> Consensus:
@@ -123,7 +124,8 @@ class _Refiner:
     def _judge(self, position: int, labels: Array) -> tuple[Rule, Array]:
         local = labels[self.views[position].rows]
         values, unit = self.values[position]
-        slopes, offsets, scores = gaussian_rule(values, local, self.k, self.stage.ridge)
+        ridge = self.stage.ridge + 0.4 * values.shape[1] / len(values)
+        slopes, offsets, scores = gaussian_rule(values, local, self.k, ridge)
         rule = {"slopes": slopes / unit, "offsets": offsets}
         if self.counts[position] is not None:
             count_slopes, count_scores = count_rule(self.counts[position], local, self.k)

@@ -42,9 +42,9 @@ class PartitionSearch(Refine):
 
     The starts come from three spaces: the embedding, the graph's leading eigenvectors and the
     smoothed concatenation of the views. Each is cut by k-means, and also into about twice as many
-    parts that are then merged, which finds small clusters that k-means misses. Two last starts merge
-    the groups of samples that all of those keep together. A partition is judged by how well it
-    holds the graph's edges and by how far apart its centres are. The refinement is that of the
+    parts that are then merged, which finds small clusters that k-means misses. Two last starts
+    merge the groups of samples that all of those keep together. A partition is judged by how well
+    it holds the graph's edges and by how far apart its centres are. The refinement is that of the
     stage ``refine``.
 
     Parameters

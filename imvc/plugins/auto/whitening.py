@@ -29,7 +29,7 @@ class LocalWhitening(Representation):
         times the view's columns per row is added to it, because few rows estimate it poorly.
     """
 
-    ridge: Positive = 0.2
+    ridge: Positive = 0.04
 
     def fit(self, views: Views, context: Context) -> Views:
         context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
