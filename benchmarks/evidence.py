@@ -80,7 +80,7 @@ def suite(options):
         model = imvc.make(n_clusters=k, random_state=seed).fit(views)
         check = model.pattern_check_
         row = [name, k, *errors_by_half(truth, model), check["cramers_v"], int(check["follows"])]
-        if k <= MAX_COUNT:
+        if k <= options.up_to:
             choice = imvc.choose_k(model, views)
             gap = eigengap(model, convert(model.schema_, views))
             fits = model, choice.model, imvc.make(n_clusters=gap, random_state=seed).fit(views)
@@ -157,6 +157,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--trials", type=int, default=44)
     parser.add_argument("--cases", type=int, default=3, help="masks of each set")
+    parser.add_argument("--up-to", type=int, default=MAX_COUNT, help="choose k if truly no larger")
     parser.add_argument("--sets", nargs="+", default=["breast", "msrc", "reuters", "handwritten"])
     chosen = parser.parse_args()
     warnings.simplefilter("ignore", imvc.ImvcWarning)

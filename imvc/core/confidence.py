@@ -18,6 +18,7 @@ Witness = dict[str, Any] | None
 
 # No view is beyond doubt, so a further view that agrees always adds confidence.
 MAX_TRUST = 0.9
+MAX_DOUBT = 0.2
 
 
 def learn_witnesses(features: Views, labels: Array, n_clusters: int) -> list[Witness]:
@@ -26,9 +27,12 @@ def learn_witnesses(features: Views, labels: Array, n_clusters: int) -> list[Wit
 
 
 def confidence(witnesses: list[Witness], features: Views, memberships: Array) -> Array:
-    """Return the geometric mean of each label's membership and its probability by the witnesses."""
+    """Return the geometric mean of each label's membership and its probability by the witnesses.
+
+    A doubt is taken off it, which shrinks as the views for the label outnumber those against.
+    """
     labels = memberships.argmax(axis=1)
-    belief = np.ones(memberships.shape)
+    belief, majority = np.ones(memberships.shape), np.zeros(len(labels))
     for witness, view in zip(witnesses, features, strict=True):
         if witness is not None and view.n_observed:
             # Clusters run down the rows, because NumPy reduces a short last axis slowly.
@@ -41,8 +45,12 @@ def confidence(witnesses: list[Witness], features: Views, memberships: Array) ->
             odds += (1 - trust) / len(odds)
             odds /= odds.max(axis=0)
             belief[view.rows] *= odds.T
+            backing = odds[labels[view.rows], np.arange(view.n_observed)]
+            majority[view.rows] += 2 * backing - 1
     chosen = np.arange(len(labels)), labels
-    return np.sqrt(memberships[chosen] * belief[chosen] / np.maximum(belief.sum(axis=1), TINY))
+    agreed = np.sqrt(memberships[chosen] * belief[chosen] / np.maximum(belief.sum(axis=1), TINY))
+    doubt = MAX_DOUBT / (1 + np.maximum(majority, 0)) if memberships.shape[1] > 1 else 0
+    return agreed * (1 - doubt)
 
 
 def _learn(view: View, labels: Array, n_clusters: int) -> Witness:

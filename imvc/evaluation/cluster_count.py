@@ -40,7 +40,7 @@ class Choice:
     table : DataFrame, one row for each ``k``
         Its ``score``, and the ``agreement``, ``clarity`` and ``entropy`` that make it up.
     has_structure : bool
-        False if no view has clusters clearly tighter than noise would.
+        False if the clusters are neither tighter nor further apart than slices of noise.
     reason : str
         The outcome in words.
     """
@@ -118,11 +118,12 @@ def choose_k(
     table = pd.DataFrame(scores, index=pd.Index(tried, name="k"))
     best = int(table["score"].round(9).idxmax())
     gap = _structure(features, max(best, 2), rng)
-    has_structure = gap.gap >= gap.needed
+    is_clear = scores[tried.index(best)].has_clear_gap(searched.n_samples)
+    has_structure = is_clear or gap.gap >= gap.needed
     if not has_structure and tried[0] == 1:
         best = 1
     chosen = fits[best] if searched is data else next(seeded.fit_each(data, [best]))
-    reason = _reason(table["score"], best, gap)
+    reason = _reason(table["score"], best, gap, has_structure)
     if searched is not data:
         reason += f" The numbers were tried on {searched.n_samples:,} of the samples."
     if not has_structure:
@@ -164,9 +165,9 @@ def _structure(features: Views, n_clusters: int, rng: np.random.Generator) -> Ga
     return max(gaps, key=lambda each: each.gap - each.needed)
 
 
-def _reason(scores: pd.Series, best: int, gap: Gap) -> str:
+def _reason(scores: pd.Series, best: int, gap: Gap, has_structure: bool) -> str:
     tighter, needed = (1 - math.exp(-max(value, 0)) for value in (gap.gap, gap.needed))
-    if gap.gap < gap.needed:
+    if not has_structure:
         return (
             f"No view has groups clearly tighter than noise would (at best {tighter:.0%} less "
             f"scatter, where {needed:.0%} is needed)."

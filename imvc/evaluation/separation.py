@@ -27,6 +27,14 @@ class Quality(NamedTuple):
     clarity: float
     entropy: float
 
+    def has_clear_gap(self, n_samples: int) -> bool:
+        """Tell whether the borders are emptier than any cut through noise leaves them.
+
+        This finds a small cluster beside a large one, which hardly lowers the total scatter.
+        """
+        is_telling = n_samples >= 100 and self.entropy >= 0.2
+        return is_telling and self.clarity >= 0.9 and self.agreement >= 0.8
+
 
 class Gap(NamedTuple):
     """How much tighter a view's clusters are than those of noise, and how much chance explains.

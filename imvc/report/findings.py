@@ -54,9 +54,9 @@ def _clusters(model: Pipeline, choice: Choice | None) -> Finding:
         return Finding("The data shows no cluster structure.", choice.reason, caution=True)
     filled = sizes[sizes > 0]
     claim = f"The {counted(sizes.sum(), 'sample')} were put in {counted(len(filled), 'cluster')}"
-    if 1 < len(filled) <= 5:
+    if 1 < len(filled) <= 5 and filled[0] < 1_000:
         claim += f", of {', '.join(f'{size:,}' for size in filled[:-1])} and {filled[-1]:,}"
-    elif len(filled) > 5:
+    elif len(filled) > 1:
         claim += f", of {filled[-1]:,} to {filled[0]:,} samples"
     detail = (
         "That number was given; whether the data has clusters at all was not tested."

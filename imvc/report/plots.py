@@ -61,7 +61,7 @@ def plot_map(model: Pipeline, color: Literal["cluster", "pattern"] = "cluster") 
         outline = [withStroke(linewidth=2.5, foreground="white")]
         style = {"size": 7 if len(shades) > 20 else 12, "weight": "bold", "path_effects": outline}
         for cluster, middle in layout.middles.items():
-            axes.text(*middle, cluster, ha="center", va="center", **style)
+            axes.text(*middle, cluster, ha="center", va="bottom", **style)
     else:
         found = charts.patterns(model)
         groups, shades = found.group, found.colors
