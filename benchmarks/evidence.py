@@ -87,7 +87,8 @@ def suite(options):
             row += [choice.n_clusters, gap, int(choice.has_structure)]
             row += [imvc.score(truth, fit.labels_)["ari"] for fit in fits]
         rows.append(row + [None] * (12 - len(row)))
-    means = np.nanmean(np.array([row[1:] for row in rows], dtype=float), axis=0)
+    figures = np.ma.masked_invalid(np.array([row[1:] for row in rows], dtype=float))
+    means = figures.mean(axis=0).tolist()
     columns = "set, k, error (sure), error (unsure), V, warned, chosen, eigengap, structure, "
     columns += "ARI (true k), ARI (chosen), ARI (eigengap)"
     terminal.print_table(columns.split(", "), [*rows, ["mean", *means]])

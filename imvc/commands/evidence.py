@@ -50,7 +50,7 @@ def stability(
     With -o, writes cluster_stability.csv and sample_stability.csv.
     """
     counts = parse_counts(k)
-    folder = output and ResultFolder(output, _STABILITY_FILES, force=force, inputs=inputs.files)
+    folder = _folder(output, _STABILITY_FILES, force, inputs.files)
     model = options.build_model(method, settings, seed)
 
     from imvc.evaluation import refits
@@ -105,7 +105,7 @@ def compare(
     """
     counts = parse_counts(k)
     sources = [*inputs.files, *filter(None, [labels])]
-    folder = output and ResultFolder(output, _COMPARISON_FILES, force=force, inputs=sources)
+    folder = _folder(output, _COMPARISON_FILES, force, sources)
 
     from imvc.core.errors import examples
     from imvc.evaluation import comparison
@@ -130,6 +130,12 @@ def compare(
     by_cluster = found.consensus.groupby("cluster")["support"].agg(samples="size", support="mean")
     _print(by_cluster.head(_MAX_LISTED), "The consensus, and the share of methods that support it")
     _write(folder, _COMPARISON_FILES, [found.table, found.agreement, found.labels, found.consensus])
+
+
+def _folder(
+    output: Path | None, names: tuple[str, ...], force: bool, inputs: list[Path]
+) -> ResultFolder | None:
+    return None if output is None else ResultFolder(output, names, force=force, inputs=inputs)
 
 
 def _read(inputs: Inputs, folder: ResultFolder | None) -> "Dataset":

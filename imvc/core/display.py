@@ -26,7 +26,7 @@ def summary_html(model: Any) -> str:
     sizes = np.bincount(labels, minlength=n_clusters)
     means = np.bincount(labels, model.confidence_, n_clusters) / np.maximum(sizes, 1)
     clusters = [
-        (cluster, f"{size:,}", f"{size / len(labels):.0%}", f"{means[cluster]:.2f}")
+        (str(cluster), f"{size:,}", f"{size / len(labels):.0%}", f"{means[cluster]:.2f}")
         for cluster, size in enumerate(sizes[:_MAX_CLUSTERS_SHOWN])
     ]
     if n_clusters > len(clusters):

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from imvc.core import progress
 from imvc.core.chain import advance
@@ -106,7 +107,7 @@ def choose_k(
     tried = _checked_counts(counts, data)
     seed = draw_seed(model.random_state)
     rng, n_searched = np.random.default_rng(seed), max(SEARCH_SAMPLES, 30 * tried[-1])
-    seeded = type(model)(**model.get_params(deep=False) | {"random_state": seed})
+    seeded = clone(model).set_params(random_state=seed)
     if data.n_samples > 1.3 * n_searched:
         searched = data.take(choose_landmarks(data, n_searched, rng))
     fits = {}

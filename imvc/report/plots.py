@@ -66,7 +66,9 @@ def plot_map(model: Pipeline, color: Literal["cluster", "pattern"] = "cluster") 
         found = charts.patterns(model)
         groups, shades = found.group, found.colors
         keys = [Patch(color=shade) for shade in shades]
-        figure.legend(keys, list(map(_label, found.names)), loc="outside right", frameon=False)
+        figure.legend(
+            keys, list(map(_label, found.names)), loc="outside right upper", frameon=False
+        )
     size = np.clip(8_000 / len(layout.points), 6, 30)
     axes.scatter(*layout.points.T, s=size, c=np.array(shades)[groups[layout.samples]], lw=0)
     return figure
