@@ -128,10 +128,12 @@ def compare(
 
     samples = pd.Index(data.sample_ids, name="sample")
     found = pd.DataFrame({name: fit.labels for name, fit in fits.items()}, index=samples)
-    agreement, consensus = _agreement(found), _consensus(found, count, random_state)
+    stable = {name: mean_agreement(fit.labels, refits[name]) for name, fit in fits.items()}
+    consensus = _consensus(found, np.array(list(stable.values())), count, random_state)
+    agreement = _agreement(found)
     rows = {
         name: {
-            "stability": mean_agreement(fit.labels, refits[name]),
+            "stability": stable[name],
             "agreement": agreement[name].drop(name).mean(),
             "seconds": fit.seconds,
             "follows_pattern": fit.follows_pattern,
@@ -210,11 +212,11 @@ def _agreement(found: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _consensus(found: pd.DataFrame, n_clusters: int, seed: int) -> pd.DataFrame:
-    """Run k-means on the methods' cluster indicators, which maximises their pairwise agreement."""
+def _consensus(found: pd.DataFrame, stabilities: Array, n_clusters: int, seed: int) -> pd.DataFrame:
+    """Run k-means on the methods' cluster indicators, in which stabler methods weigh more."""
     n, n_methods = found.shape
     slots = (found.to_numpy() + n_clusters * np.arange(n_methods)).ravel()
-    parts = (np.ones(len(slots)), slots, np.arange(n + 1) * n_methods)
+    parts = (np.tile(np.maximum(stabilities, 0.1), n), slots, np.arange(n + 1) * n_methods)
     votes = sparse.csr_array(parts, shape=(n, n_clusters * n_methods))
     labels = kmeans(votes, n_clusters, np.random.default_rng(seed)).labels
     by_size = np.argsort(-np.bincount(labels, minlength=n_clusters), kind="stable")
