@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from imvc.core import engine, opening, progress
+from imvc.core import engine, streaming
+from imvc.core.blocks import by_blocks
 from imvc.core.chain import check_chain
 from imvc.core.confidence import confidence, learn_witnesses
 from imvc.core.data import Consensus, Views
@@ -22,29 +22,15 @@ from imvc.core.keywords import parameter_routes, with_keywords
 from imvc.core.landmarks import choose_landmarks
 from imvc.core.memory import require_memory
 from imvc.core.model_file import read_model, write_model
+from imvc.core.opening import Opening
 from imvc.core.ordering import canonical_order
 from imvc.core.parameters import Count, NonNegativeInt, check_value
 from imvc.core.pattern_check import check_pattern, warn_of_pattern
 from imvc.core.recipes import build_stage, find_method, to_entries
-from imvc.core.schema import (
-    ViewSchema,
-    check_fittable,
-    check_newcomers,
-    check_seen,
-    convert,
-    match_views,
-)
+from imvc.core.schema import ViewSchema, check_fittable, check_seen, convert, match_views
 from imvc.core.specs import StageEntry
 from imvc.core.stages import Stage
 from imvc.numerics.types import Array
-
-BLOCK_SAMPLES = 16_384
-
-
-def _streams(model: "Pipeline") -> bool:
-    stages = model.build_stages()
-    learning = [hasattr(stage, "partial_fit") for stage in stages if stage.role == "fusion"]
-    return all(learning) and all(hasattr(stage, "apply") for stage in stages)
 
 
 class Pipeline(ClusterMixin, BaseEstimator):
@@ -85,6 +71,9 @@ class Pipeline(ClusterMixin, BaseEstimator):
 
     schema_: list[ViewSchema]
     cluster_order_: Array
+    seed_: int
+    n_samples_seen_: int
+    opening_: Opening | None
 
     def __init__(
         self,
@@ -139,14 +128,13 @@ class Pipeline(ClusterMixin, BaseEstimator):
         warn_of_pattern(self.pattern_check_)
         return self
 
-    def _fit(self, views: Any, mask: Any, more_to_come: bool) -> Self:
+    def _fit(self, views: Any, mask: Any, more_to_come: bool) -> None:
         if self.n_clusters is None:
             raise ParameterError(
                 "Pass n_clusters, or let imvc.choose_k(model, views) choose the number of clusters."
             )
         (fitted,) = self._fit_each(views, [self.n_clusters], mask, more_to_come)
         self.__dict__.update(vars(fitted))
-        return self
 
     def fit_each(self, views: Any, counts: Iterable[int], *, mask: Any = None) -> Iterator[Self]:
         """Yield a fitted copy for each number of clusters, doing shared work once."""
@@ -191,54 +179,16 @@ class Pipeline(ClusterMixin, BaseEstimator):
                 model._publish(*model._place(data))
             yield model
 
-    @available_if(_streams)
+    @available_if(streaming.can_stream)
     def partial_fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
         """Learn from one more chunk. Per-sample results then describe that chunk alone.
 
         The model keeps a stream's first few hundred samples until it has fitted them together.
         """
-        data = as_views(views, mask)
-        if not hasattr(self, "stages_"):
-            return self._open(data)
-        data, count = match_views(self.schema_, data), len(self.cluster_order_)
-        check_newcomers(self.schema_, data)
-        if self.opening_ is None:
-            return self._update(data)
-        pooled = opening.extend(self.opening_, self.n_samples_seen_, data, self.schema_)
-        if opening.refit_is_due(self.n_samples_seen_, pooled.n_samples, count):
-            return self._reopen(pooled, data)
-        self._update(data).opening_ = opening.keep(pooled, count)
-        return self
-
-    def _open(self, data: Views) -> Self:
-        # A view may come late only if every stage that sees views can still learn of it.
-        on_views = [stage for stage in self.build_stages() if stage.role != "assignment"]
-        self._fit(data, None, all(hasattr(stage, "partial_fit") for stage in on_views))
-        self.opening_ = opening.keep(data, len(self.cluster_order_))
-        return self
-
-    def _reopen(self, pooled: Views, data: Views) -> Self:
-        """Fit afresh on the opening, whose last chunk is `data`, keeping the clusters' numbers."""
-        count = len(self.cluster_order_)
-        earlier = self._place(pooled.take(np.arange(self.n_samples_seen_)))[0].argmax(axis=1)
-        order = opening.matching_order(earlier, self._open(pooled).labels_[: len(earlier)], count)
-        self.cluster_order_ = self.cluster_order_[order]
-        prepared = convert(self.schema_, pooled)
-        features, _ = engine.apply_stages(self.stages_, self.n_leading_, None, prepared)
-        self.witnesses_ = learn_witnesses(features, order.argsort()[self.labels_], count)
-        self.sample_ids_, self.mask_ = data.sample_ids, data.mask
-        self._publish(*self._place(data))
-        return self
-
-    def _update(self, data: Views) -> Self:
-        seed, count = (self.seed_, self.n_samples_seen_), len(self.cluster_order_)
-        schema = list(map(ViewSchema.updated, self.schema_, data))
-        chunk = convert(schema, data)
-        run = engine.update_stages(self.stages_, self.n_leading_, chunk, count, seed)
-        self.schema_ = schema
-        self.n_samples_seen_ += data.n_samples
-        self._adopt(run, data)
-        self._publish(*self._results(run.features, run.value))
+        if hasattr(self, "stages_"):
+            streaming.advance(self, as_views(views, mask, like=self.schema_))
+        else:
+            streaming.start(self, as_views(views, mask))
         return self
 
     def predict(self, views: Any, *, mask: Any = None) -> Array:
@@ -295,23 +245,12 @@ class Pipeline(ClusterMixin, BaseEstimator):
         return memberships, embedding, confidence(self.witnesses_, features, memberships)
 
     def _place(self, data: Views) -> list[Array]:
-        results: list[Array] = []
-        for start in range(0, data.n_samples, BLOCK_SAMPLES):
-            progress.report("assigning samples", start, data.n_samples)
-            samples = np.arange(start, min(start + BLOCK_SAMPLES, data.n_samples))
-            block = convert(self.schema_, data.take(samples))
+        def place(start: int, stop: int) -> tuple[Array, Array, Array]:
+            block = convert(self.schema_, data.between(start, stop))
             placed = engine.apply_stages(self.stages_, self.n_leading_, self.neighbors_, block)
-            parts = self._results(*placed)
-            results = results or [
-                [] if sparse.issparse(p) else np.empty((data.n_samples, *p.shape[1:]), p.dtype)
-                for p in parts
-            ]
-            for result, part in zip(results, parts, strict=True):
-                if isinstance(result, list):
-                    result.append(sparse.csr_array(part))
-                else:
-                    result[samples] = part
-        return [sparse.vstack(r, format="csr") if isinstance(r, list) else r for r in results]
+            return self._results(*placed)
+
+        return by_blocks(place, data.n_samples, "assigning samples")
 
     def _publish(self, memberships: Array, embedding: Array, confidences: Array) -> None:
         self.memberships_, self.embedding_, self.confidence_ = memberships, embedding, confidences
