@@ -8,7 +8,7 @@ import time
 
 import imvc
 
-SIZES = [8_000, 16_000, 32_000, 64_000]
+SIZES = [8_000, 16_000, 32_000]
 
 
 def main(method: str = "cpspan") -> None:
