@@ -51,7 +51,7 @@ class View:
         """Return this view holding other values, and perhaps other rows."""
         return View(self.name, values, self.rows if rows is None else rows, self.kind)
 
-    def select(self, local: Array, rows: Array) -> View:
+    def select(self, local: Array | slice, rows: Array) -> View:
         """Keep the stored rows `local`, which now stand at the sample positions `rows`."""
         values = self.values[local]
         if self.kind is not Kind.FEATURES:
@@ -72,7 +72,8 @@ class Views:
         Text IDs or index labels; positions, for input that has none.
     source : Views or None
         The values of another kind that these were built from, row for row: the features behind
-        graphs, say. A stage asks for them by declaring `also_reads`.
+        graphs, say. A stage asks for them by declaring `also_reads`. A stage that reduces features
+        may leave the fuller ones here.
     notes : tuple of str
         What reading the input decided or noticed.
     """
@@ -147,6 +148,12 @@ class Views:
             present = present[view.rows[local[present]] == samples[present]]
             views.append(view.select(local[present], present))
         return Views(tuple(views), self.sample_ids[samples])
+
+    def between(self, start: int, stop: int) -> Views:
+        """Return a run of consecutive samples, without copying dense values."""
+        runs = (slice(*view.rows.searchsorted([start, stop])) for view in self)
+        views = (v.select(run, v.rows[run] - start) for v, run in zip(self, runs, strict=True))
+        return Views(tuple(views), self.sample_ids[start:stop])
 
     def hide(self, mask: Array) -> Views:
         """Drop every row where `mask`, of shape (n_samples, n_views), is false."""

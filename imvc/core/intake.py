@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from imvc.core.blocks import BLOCK_SAMPLES
 from imvc.core.categories import encode
 from imvc.core.data import View, Views
 from imvc.core.errors import DataError, ImvcWarning, examples
@@ -16,15 +17,21 @@ from imvc.core.frames import has_default_index, is_frame, to_grid
 from imvc.core.ids import align
 from imvc.core.kinds import Kind
 from imvc.core.precomputed import in_row_order, observed_block
+from imvc.core.rows import DeferredRows
 from imvc.core.schema import ViewSchema, find_views
 from imvc.core.table import Table
 from imvc.numerics.types import Array
 
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS = 2**17
 
 
 def as_views(
-    views: Any, mask: Any = None, *, exact_ids: bool = False, like: Sequence[ViewSchema] = ()
+    views: Any,
+    mask: Any = None,
+    *,
+    exact_ids: bool = False,
+    like: Sequence[ViewSchema] = (),
+    defer: bool = False,
 ) -> Views:
     """Convert arrays, sparse matrices, DataFrames or AnnData, in a list or a dict, to `Views`.
 
@@ -37,6 +44,8 @@ def as_views(
         Accept IDs that nearly match across views as different samples.
     like : list of ViewSchema
         A model's ``schema_``, so that word columns are read as they were in training.
+    defer : bool
+        For imvc's own use: leave a large dense view's observed rows where they are.
     """
     if isinstance(views, Views):
         if mask is not None:
@@ -56,7 +65,7 @@ def as_views(
             ImvcWarning,
             stacklevel=2,
         )
-    return join(list(map(encode, grids)), mask, exact_ids=exact_ids)
+    return join(list(map(encode, grids)), mask, exact_ids=exact_ids, defer=defer)
 
 
 def _named(views: Any) -> list[tuple[str, Any]]:
@@ -75,15 +84,22 @@ def _named(views: Any) -> list[tuple[str, Any]]:
     )
 
 
-def join(tables: Sequence[Table], mask: Any = None, *, exact_ids: bool = False) -> Views:
+def join(
+    tables: Sequence[Table], mask: Any = None, *, exact_ids: bool = False, defer: bool = False
+) -> Views:
     """Join tables on their IDs, in order of first appearance, or by position if none has IDs."""
     if not tables:
         raise DataError("There are no views. Pass at least one table.")
-    return with_everyone_observed(assemble(tables, *align(tables, exact_ids), mask))
+    return with_everyone_observed(assemble(tables, *align(tables, exact_ids), mask, defer=defer))
 
 
 def assemble(
-    tables: Sequence[Table], sample_ids: Array, positions: Sequence[Array], mask: Any = None
+    tables: Sequence[Table],
+    sample_ids: Array,
+    positions: Sequence[Array],
+    mask: Any = None,
+    *,
+    defer: bool = False,
 ) -> Views:
     """Keep each aligned table's observed rows. A sample may be left with no view."""
     if mask is not None:
@@ -102,7 +118,8 @@ def assemble(
             values = _floats(table.values)
             local = _observed_rows(table, values, local, ids, notes)
             if not np.array_equal(local, np.arange(len(rows))):
-                values = values[local]
+                is_large = isinstance(values, np.ndarray) and len(local) > BLOCK_SAMPLES
+                values = DeferredRows(values, local) if defer and is_large else values[local]
         else:
             table = in_row_order(replace(table, values=_floats(table.values)))
             values, local = observed_block(table, local, ids)
@@ -155,6 +172,9 @@ def _observed_rows(table: Table, values: Any, local: Array, ids: Array, notes: l
     for start in range(0, len(suspects), step):
         rows = suspects[start : start + step]
         block = values[rows]
+        if not sparse.issparse(block) and np.isnan(block).all():
+            is_blank[rows] = True
+            continue
         if (infinite := abs(block) == np.inf).sum():
             row, column = (each[0] for each in infinite.nonzero())
             feature = column if table.feature_names is None else table.feature_names[column]

@@ -15,7 +15,6 @@ from imvc.numerics.linalg import (
     column_moments,
     pattern_groups,
     reciprocal,
-    scale_columns,
     unit_rows,
 )
 from imvc.numerics.neighbors import squared_distances
@@ -64,12 +63,15 @@ def _remoteness(view: View, local: Array, rng: np.random.Generator) -> Array:
     else:
         values = view.values[:, :: 1 + view.n_features // _MAX_COLUMNS][local]
     part = View(view.name, values, np.arange(len(local)))
-    values = ViewSchema.of(part).convert(part).values
+    schema = ViewSchema.of(part.select(slice(_N_BULK), part.rows[:_N_BULK]))
+    values = schema.convert(part).values
     if sparse.issparse(values):
         values = unit_rows(values)
     else:
         means, deviations = column_moments(values[:_N_BULK])
-        values = scale_columns(values - means, reciprocal(deviations)).astype(np.float32)
+        values = values - means
+        values *= reciprocal(deviations)
+        values = values.astype(np.float32)
     bulk = kmeans(values[:_N_BULK], _N_CENTRES, rng, n_init=1, max_iter=5)
     filled = np.bincount(bulk.labels, minlength=_N_CENTRES) > 0.006 * len(bulk.labels)
     distances = np.sqrt(

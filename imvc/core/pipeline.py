@@ -150,13 +150,15 @@ class Pipeline(ClusterMixin, BaseEstimator):
             check_value("n_clusters", Count, count)
         check_value("landmarks", Count | None, self.landmarks)
         seed = draw_seed(self.random_state)
-        data = sample = as_views(views, mask)
+        data = sample = as_views(views, mask, defer=True)
         check_chain(stages, data)
         check_fittable(data, max(counts), more_to_come=more_to_come)
         if self.landmarks is not None and all(view.kind == "features" for view in data):
             n_landmarks = max(self.landmarks, 4 * max(counts))
             if data.n_samples > n_landmarks:
                 sample = data.take(choose_landmarks(data, n_landmarks, np.random.default_rng(seed)))
+        if sample is data:
+            data = sample = data.between(0, data.n_samples)  # Reads any deferred rows.
         for stage in stages:
             require_memory(stage.memory(sample, max(counts)), f"The stage {stage.name!r}")
         schema = [ViewSchema.of(view) for view in sample]
@@ -210,7 +212,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
     def assign(self, views: Any, *, mask: Any = None) -> Self:
         """Return a copy of this model whose per-sample results describe new samples."""
         check_is_fitted(self, "stages_")
-        data = match_views(self.schema_, as_views(views, mask, like=self.schema_))
+        data = match_views(self.schema_, as_views(views, mask, like=self.schema_, defer=True))
         check_seen(self.schema_, data)
         placed = copy(self)
         placed.sample_ids_, placed.mask_ = data.sample_ids, data.mask

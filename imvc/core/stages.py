@@ -26,7 +26,8 @@ class Stage:
     Two methods are optional. ``apply(value)`` maps new samples with what `fit` learned; without
     it, the model predicts by neighbours. ``partial_fit(value, context)`` learns from one more
     chunk of a stream. Both may be given views that have no rows, and so may the `fit` of a stage
-    that has `partial_fit`, since it takes a stream's first chunk.
+    that has `partial_fit`, since it takes a stream's first chunk. `apply` changes nothing:
+    several threads may call it at once.
 
     Attributes
     ----------

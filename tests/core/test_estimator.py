@@ -1,10 +1,12 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from threadpoolctl import threadpool_limits
 
 import imvc
 
@@ -150,7 +152,7 @@ def test_a_sparse_embedding_is_predicted_in_blocks(monkeypatch):
         def apply(self, views):
             return imvc.Consensus(embedding=views[0].values)
 
-    monkeypatch.setattr("imvc.core.pipeline.BLOCK_SAMPLES", 16)
+    monkeypatch.setattr("imvc.core.blocks.BLOCK_SAMPLES", 16)
     words = sparse.random_array((40, 200), density=0.05, rng=0)
     model = imvc.Pipeline([Unchanged(), "kmeans"], 2).fit([words])
     assert np.array_equal(model.transform([words]).toarray(), words.toarray())
@@ -161,3 +163,17 @@ def test_landmarks_score_the_samples_that_were_not_learned_from():
     model = imvc.make("concat", 3, random_state=0, landmarks=100).fit(views, mask=mask)
     assert imvc.score(truth, model.labels_)["accuracy"] > 0.95
     assert np.array_equal(model.labels_, model.predict(views, mask=mask))
+
+
+@pytest.mark.parametrize("landmarks", [None, 100])
+def test_blocks_threads_and_deferred_rows_change_nothing(monkeypatch, landmarks):
+    views, mask, _ = imvc.make_blobs((200, 200, 200), separation=4)
+    frames = {f"t{v}": pd.DataFrame(view).add_prefix(f"c{v}_") for v, view in enumerate(views)}
+    model = imvc.make("concat", 3, random_state=0, landmarks=landmarks)
+    plain = model.fit(frames, mask=mask).memberships_
+    for module in ("blocks", "intake"):
+        monkeypatch.setattr(f"imvc.core.{module}.BLOCK_SAMPLES", 16)
+    with threadpool_limits(2):
+        np.testing.assert_allclose(model.fit(frames, mask=mask).memberships_, plain)
+        reordered = {name: frame.iloc[:, ::-1] for name, frame in frames.items()}
+        np.testing.assert_allclose(model.predict_proba(reordered, mask=mask), plain, atol=1e-9)
