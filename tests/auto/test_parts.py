@@ -79,3 +79,12 @@ def test_fills_keep_observed_rows_and_beat_the_mean(name):
         np.testing.assert_array_equal(view.values[seen], truth[seen])
         error = np.mean((view.values - truth)[~seen] ** 2)
         assert error < 0.8 * np.mean((truth[seen].mean(axis=0) - truth[~seen]) ** 2)
+
+
+@pytest.mark.parametrize("name", ["gaussian-fill", "neighbor-fill"])
+def test_fills_keep_the_variances_of_principal_scores(name):
+    views, mask, truth = imvc.make_blobs(widths=(400, 400), separation=14, missing=0.4)
+    model = imvc.Pipeline(
+        [{"pca": {"n_components": 80}}, name, "concatenate", "kmeans"], 3, random_state=0
+    )
+    assert imvc.score(truth, model.fit_predict(views, mask=mask))["accuracy"] > 0.95

@@ -28,11 +28,14 @@ from imvc.numerics.types import Array, Matrix
 def _learn_codes(values: Matrix, n_components: int) -> dict[str, Array]:
     """Find the maps between a view and its principal scores, whose total variance is 1."""
     means, deviations = column_moments(values)
-    scales = np.ones_like(means) if sparse.issparse(values) else deviations
-    factors = reciprocal(scales)
-    sizes, axes = principal_axes(
-        scale_columns(values, factors), n_components, centre=means * factors
-    )
+    n, d = values.shape
+    for scales in [np.ones(d)] if sparse.issparse(values) else [deviations, np.ones(d)]:
+        factors = reciprocal(scales)
+        scaled = scale_columns(values, factors)
+        sizes, axes = principal_axes(scaled, n_components, centre=means * factors)
+        # Columns no more correlated than noise, such as principal scores, keep their variances.
+        if d <= 10 or sizes[0] > np.sqrt(n) + np.sqrt(d):
+            break
     size = np.linalg.norm(sizes) / np.sqrt(values.shape[0]) or 1.0
     return {
         "means": means,
