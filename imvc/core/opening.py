@@ -12,7 +12,6 @@ from scipy import sparse
 
 from imvc.core.data import View, Views
 from imvc.core.schema import ViewSchema
-from imvc.numerics.linalg import one_hot
 from imvc.numerics.types import Array
 
 Opening = list[tuple[Any, Array]]
@@ -51,11 +50,3 @@ def refit_is_due(n_before: int, n_now: int, n_clusters: int) -> bool:
     """Tell whether the opening has filled, or grown enough to be worth a new fit."""
     grown = int(math.log(n_now, _GROWTH)) > int(math.log(n_before, _GROWTH))
     return grown or n_now >= capacity(n_clusters)
-
-
-def matching_order(earlier: Array, labels: Array, n_clusters: int) -> Array:
-    """Return, for each earlier cluster, the cluster of `labels` that takes over its number."""
-    from scipy.optimize import linear_sum_assignment
-
-    overlaps = one_hot(earlier, n_clusters).T @ one_hot(labels, n_clusters)
-    return linear_sum_assignment(overlaps, maximize=True)[1]

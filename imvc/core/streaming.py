@@ -8,6 +8,7 @@ from imvc.core import engine, opening
 from imvc.core.confidence import learn_witnesses
 from imvc.core.data import Views
 from imvc.core.schema import ViewSchema, check_newcomers, convert, match_views
+from imvc.numerics.partitions import partners
 
 if TYPE_CHECKING:
     from imvc.core.pipeline import Pipeline
@@ -48,7 +49,7 @@ def _restart(model: "Pipeline", pooled: Views, data: Views) -> None:
     count = len(model.cluster_order_)
     earlier = model._place(pooled.take(np.arange(model.n_samples_seen_)))[0].argmax(axis=1)
     start(model, pooled)
-    order = opening.matching_order(earlier, model.labels_[: len(earlier)], count)
+    order = partners(earlier, model.labels_[: len(earlier)], count)
     model.cluster_order_ = model.cluster_order_[order]
     prepared = convert(model.schema_, pooled)
     features, _ = engine.apply_stages(model.stages_, model.n_leading_, None, prepared)

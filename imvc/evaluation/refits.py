@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
@@ -17,6 +16,7 @@ from imvc.core.pipeline import Pipeline
 from imvc.core.schema import check_fittable
 from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.evaluation.parallel import map_tasks
+from imvc.numerics.partitions import overlaps, partners
 from imvc.numerics.types import Array
 
 KEPT_SHARE = 0.8
@@ -128,16 +128,9 @@ def mean_agreement(labels: Array, refits: list[Array]) -> float:
     return float(np.mean([adjusted_rand_score(labels[r >= 0], r[r >= 0]) for r in refits]))
 
 
-def overlaps(labels: Array, others: Array, n_clusters: int) -> Array:
-    """Count the samples in each pair of clusters, empty clusters included."""
-    pairs = labels.astype(np.intp) * n_clusters + others
-    return np.bincount(pairs, minlength=n_clusters**2).reshape(n_clusters, n_clusters)
-
-
 def stays(labels: Array, others: Array, n_clusters: int) -> Array:
     """Tell for each sample whether two labellings agree, under their best matching."""
-    _, partners = linear_sum_assignment(overlaps(labels, others, n_clusters), maximize=True)
-    return partners[labels] == others
+    return partners(labels, others, n_clusters)[labels] == others
 
 
 def _disturb(data: Views, disturbance: Disturbance, n_clusters: int) -> tuple[Array, Views]:

@@ -25,6 +25,19 @@ def nearest_members(distances: Array) -> Array:
     return one_hot(labels, k)
 
 
+def overlaps(labels: Array, others: Array, n_clusters: int) -> Array:
+    """Count the samples in each pair of clusters, empty clusters included."""
+    pairs = labels.astype(np.intp) * n_clusters + others
+    return np.bincount(pairs, minlength=n_clusters**2).reshape(n_clusters, n_clusters)
+
+
+def partners(labels: Array, others: Array, n_clusters: int) -> Array:
+    """Return each cluster's partner among `others`, in the best one-to-one matching."""
+    from scipy.optimize import linear_sum_assignment
+
+    return linear_sum_assignment(overlaps(labels, others, n_clusters), maximize=True)[1]
+
+
 def spherical_variance(distances: Array) -> float:
     """Estimate the variance, along the directions between centres, from squared distances."""
     within = distances.min(axis=1).mean() / distances.shape[1]

@@ -36,7 +36,6 @@ class Patterns(NamedTuple):
     counts: Array
     confidence: Array
     group: Array
-    n_distinct: int
 
 
 class Map(NamedTuple):
@@ -96,9 +95,7 @@ def patterns(model: Pipeline) -> Patterns:
     counts = np.bincount(group * n_clusters + model.labels_, minlength=len(names) * n_clusters)
     confidence = np.bincount(group, model.confidence_) / np.bincount(group)
     has, shades = np.array([has for has, _ in shown]), [*colors(len(shown)), GREY][: len(names)]
-    return Patterns(
-        has, names, shades, counts.reshape(len(names), -1), confidence, group, len(found)
-    )
+    return Patterns(has, names, shades, counts.reshape(len(names), -1), confidence, group)
 
 
 def sample_map(model: Pipeline) -> Map:

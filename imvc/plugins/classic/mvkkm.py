@@ -12,8 +12,9 @@ from imvc.core.stages import Fusion
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kernels import center_kernel, kernel_factor
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import TINY, one_hot, reciprocal, row_squares, softmax, unit_rows
+from imvc.numerics.linalg import one_hot, reciprocal, row_squares, unit_rows
 from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.partitions import spherical_memberships, spherical_variance, weighted_means
 from imvc.numerics.simplex import power_weights
 
 
@@ -51,7 +52,7 @@ class Mvkkm(Fusion):
     tol: NonNegative = 1e-6
 
     def fit(self, views: Views, context: Context) -> Consensus:
-        n, k = views.n_samples, context.n_clusters
+        k = context.n_clusters
         factors = [kernel_factor(center_kernel(view.values)) for view in views]
         spreads = np.array([2 * row_squares(factor).mean() for factor in factors])
         owners = np.repeat(np.arange(len(views)), [factor.shape[1] for factor in factors])
@@ -61,8 +62,7 @@ class Mvkkm(Fusion):
         weights = usable / usable.sum()
         embedding = points @ principal_axes(points, k)[1]
         labels = kmeans(unit_rows(embedding), k, context.rng).labels
-        members = one_hot(labels, k)
-        centres = members.T @ points * reciprocal(members.sum(axis=0))[:, None]
+        centres = weighted_means(points, one_hot(labels, k))
 
         def stretch() -> np.ndarray:
             return ((weights / weights.max()) ** (self.power / 2))[owners]
@@ -71,13 +71,12 @@ class Mvkkm(Fusion):
             nonlocal centres
             found = kmeans(points * stretch(), k, context.rng, start=centres * stretch())
             members = one_hot(found.labels, k)
-            sizes = members.sum(axis=0)
-            centres = members.T @ points * reciprocal(sizes)[:, None]
-            scatters = np.bincount(owners, totals - sizes @ centres**2)
+            centres = weighted_means(points, members)
+            scatters = np.bincount(owners, totals - members.sum(axis=0) @ centres**2)
             weights[usable] = power_weights(scatters[usable], self.power)
             return float(weights**self.power @ scatters)
 
         context.iterate(step, max_iter=self.max_iter, tol=self.tol)
         distances = squared_distances(points * stretch(), centres * stretch())
-        variance = max(distances.min(axis=1).sum() / (n * k), TINY)
-        return Consensus(embedding, None, softmax(distances / (-2 * variance)), weights)
+        memberships = spherical_memberships(distances, spherical_variance(distances))
+        return Consensus(embedding, None, memberships, weights)

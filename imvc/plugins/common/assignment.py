@@ -9,8 +9,9 @@ from imvc.core.parameters import Count
 from imvc.core.stages import Assignment
 from imvc.numerics.graphs import spectral_embedding
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import TINY, dense, row_squares, softmax, stochastic_rows, unit_rows
+from imvc.numerics.linalg import TINY, dense, row_squares, stochastic_rows, unit_rows
 from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.partitions import spherical_memberships
 from imvc.numerics.types import Matrix
 
 
@@ -53,7 +54,7 @@ class KMeans(Assignment):
 
     def apply(self, consensus: Consensus) -> Consensus:
         distances = squared_distances(self._points(consensus), self.centres_)
-        return consensus.replace(memberships=softmax(distances / (-2 * self.variance_)))
+        return consensus.replace(memberships=spherical_memberships(distances, self.variance_))
 
     def _points(self, consensus: Consensus) -> Matrix:
         return unit_rows(consensus.embedding) if self.unit_rows else consensus.embedding

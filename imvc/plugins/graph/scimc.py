@@ -7,9 +7,10 @@ from imvc.core.data import Consensus, View, Views
 from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, NonNegative
 from imvc.core.stages import Fusion
-from imvc.numerics.eigen import leading_left_vectors, top_eigen
+from imvc.numerics.eigen import top_eigen
 from imvc.numerics.graphs import symmetrize
 from imvc.numerics.linalg import polar, reciprocal
+from imvc.numerics.subspaces import overlap, shared_basis
 from imvc.numerics.types import Array
 
 
@@ -43,15 +44,14 @@ class Scimc(Fusion):
     def fit(self, views: Views, context: Context) -> Consensus:
         k = context.n_clusters
         embeddings = [top_eigen(MeanFilled(view, views.n_samples), k)[1] for view in views]
-        shared = leading_left_vectors(np.hstack(embeddings), k)
+        shared = shared_basis(embeddings, k)
 
         def step() -> float:
             nonlocal shared
             for position, observed in enumerate(views.mask.T):
                 embeddings[position] = complete_embedding(embeddings[position], shared, observed)
-            stacked = np.hstack(embeddings)
-            shared = leading_left_vectors(stacked, k)
-            return float(np.sum((shared.T @ stacked) ** 2)) / len(views)
+            shared = shared_basis(embeddings, k)
+            return sum(overlap(shared, embedding) for embedding in embeddings) / len(views)
 
         context.iterate(step, max_iter=self.max_iter, tol=self.tol, name="alignment")
         return Consensus(embedding=shared)
