@@ -10,6 +10,7 @@ import gzip
 import io
 import lzma
 import re
+import threading
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -37,6 +38,7 @@ _CHUNK_CHARACTERS = 2**21
 # Arrow pays for every column in every block, so wider tables are parsed as one long column.
 _ARROW_MAX_COLUMNS = 500
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_CELL_LIMIT_LOCK = threading.Lock()
 _ADVICE = "Split it, or keep fewer columns."
 
 
@@ -90,7 +92,7 @@ def _open_lines(path: Path, options: ReadOptions) -> Iterator[Iterator[str]]:
             yield _bounded_lines(file, path)
         except csv.Error as error:
             raise DataError(
-                f"{path} has a cell past the limit of {csv.field_size_limit():,} characters. "
+                f"{path} has a cell past the limit of {MAX_LINE_CHARACTERS:,} characters. "
                 "Look for a quote that is never closed."
             ) from error
         except UnicodeError as error:
@@ -149,10 +151,22 @@ def _records(
         source = (line.replace("\t", " ").strip() + "\n" for line in source)
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     rows, ends = [], []
-    while reader.line_num < len(lines):
-        rows.append(next(reader))
-        ends.append(reader.line_num)
+    with _long_cells():
+        while reader.line_num < len(lines):
+            rows.append(next(reader))
+            ends.append(reader.line_num)
     return rows, ends
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Let a cell be as long as a line. The csv module's limit is global, so it is put back."""
+    with _CELL_LIMIT_LOCK:
+        earlier = csv.field_size_limit(MAX_LINE_CHARACTERS)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(earlier)
 
 
 def _convert_options(form: _Format, types: dict[str, Any]) -> Any:

@@ -94,3 +94,11 @@ def test_labels_among_several_columns_must_be_named(write):
     with pytest.raises(DataError, match="--column"):
         read_labels(path)
     assert read_labels(path, "grade") == {"a": "2", "b": "3"}
+
+
+def test_a_quoted_id_may_be_longer_than_the_csv_modules_limit():
+    limit = csv.field_size_limit()
+    ids = ["a, " + "é" * 2 * limit, "b", "c"]
+    write_csv("a.csv", {"sample": ids, "x": [0.5, 1.5, 2.5]})
+    assert imvc.read("a.csv").sample_ids.tolist() == ids
+    assert csv.field_size_limit() == limit
