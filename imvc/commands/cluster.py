@@ -67,7 +67,7 @@ def cluster(
     with terminal.show_progress("Reading"):
         dataset = inputs.read()
     # A manifest or a mask brings in files that the command line does not list.
-    folder.inputs += [Path(each["path"]) for each in dataset.inputs]
+    folder.inputs += dataset.shapes
     views, command = dataset.views, command_line()
     with terminal.show_progress("Clustering"):
         model, choice = fit_or_choose(model, views, counts)

@@ -142,7 +142,7 @@ def _read(inputs: Inputs, folder: ResultFolder | None) -> "Dataset":
     with terminal.show_progress("Reading"):
         dataset = inputs.read()
     if folder:
-        folder.inputs += [Path(each["path"]) for each in dataset.inputs]
+        folder.inputs += dataset.shapes
     return dataset
 
 
