@@ -87,7 +87,9 @@ class ViewSchema:
     def match_columns(self, view: View | None) -> View:
         """Put a new view's columns in the training order; None gives a view with no rows."""
         if view is None or not view.n_observed:
-            return View(self.name, np.empty((0, self.n_features)), np.empty(0, dtype=np.intp))
+            # It keeps its kind, so that it passes by the same stages as it did in training.
+            values, rows = np.empty((0, self.n_features)), np.empty(0, dtype=np.intp)
+            return View(self.name, values, rows, Kind(self.kind))
         if self.kind != Kind.FEATURES or view.kind is not Kind.FEATURES:
             raise DataError(
                 f"View {self.name!r} is precomputed, so it cannot place new samples. "

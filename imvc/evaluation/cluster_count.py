@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from html import escape
 from itertools import islice
@@ -14,14 +14,17 @@ from sklearn.base import clone
 
 from imvc.core import progress
 from imvc.core.chain import advance
+from imvc.core.context import Context
 from imvc.core.data import Views
 from imvc.core.errors import ImvcWarning, ParameterError
 from imvc.core.intake import as_views
+from imvc.core.kinds import Kind
 from imvc.core.landmarks import choose_landmarks
 from imvc.core.parameters import Count, check_value
 from imvc.core.pattern_check import warn_of_pattern
 from imvc.core.pipeline import Pipeline, draw_seed
 from imvc.core.schema import check_fittable, convert
+from imvc.core.stages import Stage
 from imvc.evaluation.separation import Gap, quality, view_gap
 
 MAX_DEFAULT_COUNT = 15
@@ -151,9 +154,17 @@ def _features(model: Pipeline, data: Views) -> Views:
     """Return the views as the model scales and reduces them."""
     features = convert(model.schema_, data)
     stages: list[Any] = model.stages_[: model.n_leading_]
+    # A precomputed view has no map for given rows, so its features are learned again.
+    has_maps = all(view.kind is Kind.FEATURES for view in data)
+    context = Context(len(model.cluster_order_), model.seed_)
     for stage in stages:
-        features = advance(stage, features, stage.apply)
+        call = stage.apply if has_maps else _refit(stage, context)
+        features = advance(stage, features, call)
     return features
+
+
+def _refit(stage: Stage, context: Context) -> Callable[[Views], Views]:
+    return lambda views: stage.unfitted().fit(views, context)
 
 
 def _structure(features: Views, n_clusters: int, rng: np.random.Generator) -> Gap:
