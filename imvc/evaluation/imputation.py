@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from imvc.core import progress
+from imvc.core.categories import level_names
 from imvc.core.chain import advance
 from imvc.core.context import Context
 from imvc.core.data import View, Views
@@ -105,8 +106,7 @@ def impute(
             )
     check_fittable(data, 1)
     for view in data:
-        cells = view.values.data if sparse.issparse(view.values) else view.values
-        if n_empty := np.count_nonzero(np.isnan(cells)):
+        if n_empty := _count_empty(view):
             warnings.warn(
                 f"View {view.name!r} has {n_empty:,} empty cells in rows that are observed. "
                 "They take their columns' means, and are not flagged as filled.",
@@ -127,6 +127,16 @@ def completion_stage(method: str | Stage, params: dict[str, Any]) -> Stage:
         )
     stage.set_params(**params).check_params()
     return stage
+
+
+def _count_empty(view: View) -> int:
+    """Count the empty cells of the user's table, in which a word column is one column."""
+    if sparse.issparse(view.values):
+        return int(np.isnan(view.values.data).sum())
+    counts = np.isnan(view.values).sum(axis=0)
+    for column, levels in view.categories.items():
+        counts[np.isin(view.feature_names, level_names(column, levels[1:]))] = 0
+    return int(counts.sum())
 
 
 def _complete(stage: Stage, data: Views, seed: int) -> Views:

@@ -102,3 +102,10 @@ def test_a_second_run_needs_force_and_replaces_only_the_first(tmp_path, files):
     assert "is an input" in run(tmp_path, "out/views/assay.csv", "--force").output
     assert run(tmp_path, "assay.csv", "--force").exit_code == 0
     assert sorted(p.name for p in (tmp_path / "out/views").iterdir()) == ["assay.csv", "mine.csv"]
+
+
+def test_an_empty_word_is_counted_as_one_cell():
+    table = pd.DataFrame({"stage": ["I", "II", "III"] * 4, "age": np.arange(12.0)})
+    table.iloc[0, 0] = table.iloc[1, 1] = None
+    with pytest.warns(imvc.ImvcWarning, match="has 2 empty cells"):
+        imvc.impute([table])
