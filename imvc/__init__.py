@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _PUBLIC = {
     "core.context": ["Context"],
     "core.data": ["Consensus", "View", "Views"],
-    "core.errors": ["DataError", "ImvcError", "ImvcWarning"],
+    "core.errors": ["DataError", "ImvcError", "ImvcWarning", "ParameterError", "RecipeError"],
     "core.hooks": ["hookimpl"],
     "core.intake": ["Table", "as_views"],
     "core.kinds": ["Kind"],
