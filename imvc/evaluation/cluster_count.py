@@ -52,7 +52,8 @@ class Choice:
     rule: ClassVar[str] = (
         "The highest score wins: agreement² × clarity × √entropy. Agreement is how well single "
         "views predict the clusters, clarity the share of samples nearer their cluster's centre "
-        "than its border, and entropy how finely the clusters divide the samples."
+        "than its border, and entropy how finely the clusters divide the samples. With a single "
+        "view, clarity is squared too."
     )
 
     model: Pipeline
@@ -86,8 +87,9 @@ def choose_k(
     The highest ``agreement**2 * clarity * sqrt(entropy)`` wins, and the smaller number wins a tie.
     ``agreement`` is that of `view_contributions`, averaged by contribution. ``clarity`` is the
     share of samples that lie, towards every other cluster, nearer their own centre than the
-    border. ``entropy`` is that of the cluster sizes. A gap statistic then tests for structure.
-    Without any there is an `ImvcWarning`, and the choice is 1 if that is among `counts`.
+    border. ``entropy`` is that of the cluster sizes. With a single view, ``clarity`` is squared
+    too. A gap statistic then tests for structure. Without any there is an `ImvcWarning`, and the
+    choice is 1 if that is among `counts`.
 
     Stages that do not depend on the number are fitted once. Large data is searched on a sample,
     and only the winner is fitted on all of it.

@@ -66,7 +66,9 @@ def quality(features: Views, labels: Array, n_clusters: int) -> Quality:
     contributions = np.multiply(skills, sizes)
     agreement = float(contributions @ skills / (contributions.sum() + TINY))
     entropy = float(entr(shares).sum())
-    return Quality(agreement**2 * clarity * entropy**0.5, agreement, clarity, entropy)
+    # A lone view agrees with any cut through itself, so clarity must do agreement's work too.
+    power = 2 if len(features) == 1 else 1
+    return Quality(agreement**2 * clarity**power * entropy**0.5, agreement, clarity, entropy)
 
 
 def view_gap(name: str, values: Matrix, n_clusters: int, rng: np.random.Generator) -> Gap:

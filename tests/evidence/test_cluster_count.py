@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 
 import imvc
 from imvc.core.errors import ParameterError
@@ -23,6 +24,12 @@ def test_noise_has_no_structure(noise, rng):
     with pytest.warns(imvc.ImvcWarning, match="no cluster structure"):
         choice = imvc.choose_k(imvc.make(random_state=0), views, range(1, 4))
     assert (choice.has_structure, choice.n_clusters) == (False, 1)
+
+
+def test_a_single_view_is_not_cut_into_slices():
+    choice = imvc.choose_k(imvc.make(random_state=0), [load_iris().data], range(2, 10))
+    # Two of the three species touch.
+    assert choice.n_clusters in (2, 3)
 
 
 def test_large_data_is_searched_on_a_sample_and_then_fitted_whole():
