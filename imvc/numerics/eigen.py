@@ -7,7 +7,7 @@ import scipy.linalg
 from scipy import sparse
 from scipy.linalg import lapack
 
-from imvc.numerics.linalg import dense, fix_signs, reciprocal, with_entries
+from imvc.numerics.linalg import TINY, dense, fix_signs, reciprocal, with_entries
 from imvc.numerics.types import Array, Matrix
 
 _DENSE_UP_TO = 250
@@ -44,6 +44,10 @@ def top_eigen(
     if n <= max(_DENSE_UP_TO, 4 * width):
         explicit = sparse.issparse(operator) or isinstance(operator, np.ndarray)
         return dense_top_eigen(dense(operator) if explicit else operator @ np.eye(n), k)
+    if start is None and isinstance(operator, np.ndarray) and n <= 16 * width:
+        # For so many pairs a direct solver is quicker, and in single precision it is a fine start.
+        largest = max(operator.max(), -operator.min(), TINY)
+        start = dense_top_eigen(_in_single_precision(operator, 1 / largest), k)[1]
     block = np.random.default_rng(0).standard_normal((n, width))
     if floor is None:
         floor = _spectrum_floor(operator, block[:, -1:])
@@ -167,18 +171,28 @@ def _filter(
     growth = np.arccosh(max((high - middle) / radius, 1 + 1e-9))
     previous, current = block, (image - middle * block) / radius
     shift, scale = float(middle), float(2 / radius)
-    if coarse and sparse.issparse(operator):
-        entries = sparse.csr_array(operator)
-        operator = with_entries(entries, (entries.data * scale).astype(np.float32))
+    degree = int(np.clip(9 / growth, 1, 24))
+    if coarse and (sparse.issparse(operator) or (isinstance(operator, np.ndarray) and degree > 4)):
+        operator = _in_single_precision(operator, scale)
         previous, current = previous.astype(np.float32), current.astype(np.float32)
         shift, scale = shift * scale, 1.0
-    for _ in range(int(np.clip(9 / growth, 1, 24)) - 1):
+    for _ in range(degree - 1):
         following = operator @ current
         following -= shift * current
         following *= scale
         following -= previous
         previous, current = current, following
     return current.astype(block.dtype, copy=False)
+
+
+def _in_single_precision(matrix: Matrix, scale: float) -> Matrix:
+    if sparse.issparse(matrix):
+        entries = sparse.csr_array(matrix)
+        return with_entries(entries, (entries.data * scale).astype(np.float32))
+    single = np.multiply(matrix, scale, out=np.empty(matrix.shape, np.float32), casting="same_kind")
+    # This lifts a kernel's tail out of the subnormal numbers, which multiply very slowly.
+    single += 1e-20
+    return single
 
 
 def _spectrum_floor(operator: Any, vector: Array, n_steps: int = 12) -> float:

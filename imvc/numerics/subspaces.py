@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imvc.numerics.eigen import dense_top_eigen, leading_left_vectors, orthonormal
-from imvc.numerics.linalg import reciprocal, row_squares
+from imvc.numerics.linalg import reciprocal
 from imvc.numerics.types import Array, Matrix
 
 
@@ -41,14 +41,35 @@ def improve_eigen(operator: Matrix | Operator, basis: Array) -> tuple[Array, Arr
     depth = int(np.clip(32 // k, 1, 3))
     if 2 * (depth + 1) * k >= n:
         return dense_top_eigen(operator @ np.eye(n, dtype=basis.dtype), k)
-    blocks = [basis]
+    space = block = orthonormal(basis)
+    images = [operator @ block]
     for _ in range(depth):
-        image = operator @ blocks[-1]
-        image = image - basis @ (basis.T @ image)
-        blocks.append(image * reciprocal(np.sqrt(row_squares(image.T))))
-    space = orthonormal(np.hstack(blocks))
-    values, rotation = np.linalg.eigh(space.T @ (operator @ space))
+        block = _new_directions(images[-1], space)
+        if not block.size:
+            break
+        space = np.hstack([space, block])
+        images.append(operator @ block)
+    values, rotation = np.linalg.eigh(np.hstack([space.T @ image for image in images]))
     return values[: -k - 1 : -1], space @ np.ascontiguousarray(rotation[:, : -k - 1 : -1])
+
+
+def _new_directions(block: Array, known: Array) -> Array:
+    """Return an orthonormal basis of what `block` adds to the orthonormal columns of `known`."""
+    rounding = np.finfo(block.dtype).eps
+    for _ in range(3):
+        inside = known.T @ block
+        block = block - known @ inside
+        gram = block.T @ block
+        factors = reciprocal(np.sqrt(gram.diagonal()))
+        squares, axes = np.linalg.eigh(gram * factors * factors[:, None])
+        kept = squares > 100 * rounding * squares[-1]
+        mixing = factors[:, None] * axes[:, kept] / np.sqrt(squares[kept])
+        block = block @ mixing
+        # Another pass is needed only if this one magnified the rounding errors.
+        growth = np.abs(inside).max() * np.abs(mixing).max(initial=0)
+        if not block.size or max(growth, 1 / squares[kept][0]) < rounding**-0.2:
+            break
+    return block
 
 
 def shared_basis(bases: Sequence[Array], k: int) -> Array:
