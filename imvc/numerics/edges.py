@@ -53,7 +53,7 @@ class Edges:
         if sparse.issparse(left):
             return np.asarray(left[self.starts].multiply(right[self.ends]).sum(axis=1))
         if self.n_nodes**2 <= 30 * len(self):
-            return (left @ right.T)[self.starts, self.ends]
+            return (left @ right.T).take(self._keys)
         products = np.empty(len(self))
         step = max(1, _BLOCK_CELLS // left.shape[1])
         for first in range(0, len(self), step):

@@ -25,7 +25,10 @@ def symmetrize(graph: Matrix) -> Matrix:
 def normalized_affinity(graph: Matrix) -> Matrix:
     """Divide each entry of a symmetric graph by the root of both ends' degrees."""
     factors = reciprocal(np.sqrt(np.maximum(graph.sum(axis=1), 0)))
-    return scale_columns(scale_rows(graph, factors), factors)
+    scaled = scale_rows(graph, factors)
+    if isinstance(scaled, np.ndarray):
+        return np.multiply(scaled, factors, out=scaled)
+    return scale_columns(scaled, factors)
 
 
 def laplacian(graph: Matrix) -> Matrix:

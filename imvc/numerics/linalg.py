@@ -8,6 +8,8 @@ from scipy import sparse
 from imvc.numerics.types import Array, Matrix
 
 TINY = 1e-30
+_BLOCK_CELLS = 2**16
+_MIN_BLOCK_ROWS = 8
 
 
 def dense(matrix: Matrix) -> Array:
@@ -76,8 +78,11 @@ def column_moments(matrix: Matrix) -> tuple[Array, Array]:
         squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) / matrix.shape[0]
         deviations, rounding = np.sqrt(np.maximum(squares - means**2, 0)), 1e-7
     else:
-        centred = matrix - means
-        deviations, rounding = np.sqrt(row_squares(centred.T) / matrix.shape[0]), 1e-11
+        # Centring a block at a time spares a copy of the matrix.
+        step = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // max(matrix.shape[1], 1))
+        starts = range(0, len(matrix), step)
+        squares = sum(row_squares((matrix[start : start + step] - means).T) for start in starts)
+        deviations, rounding = np.sqrt(squares / max(len(matrix), 1)), 1e-11
     return means, np.where(deviations > rounding * np.abs(means), deviations, 0)
 
 

@@ -70,15 +70,23 @@ def smallest(scores: Array, k: int) -> tuple[Array, Array]:
 
 def _search_form(points: Matrix, queries: Matrix | None) -> tuple[Matrix, Matrix, Array, float]:
     """Arrange that ``left @ right`` is the squared distance less the query's squared length."""
-    is_sparse = sparse.issparse(points)
-    centre = None if is_sparse else points.mean(axis=0)
-    shifted = points if is_sparse else points - centre
-    unit = float(np.sqrt(row_squares(shifted).mean())) or 1.0
-    known = asked = (shifted / unit).astype(np.float32)
-    if queries is not None:
-        asked = sparse.csr_array(queries) if is_sparse else dense(queries) - centre
-        asked = (asked / unit).astype(np.float32)
-    if is_sparse:
+    if sparse.issparse(points):
+        unit = float(np.sqrt(row_squares(points).mean())) or 1.0
+        known = (points / unit).astype(np.float32)
+        asked = known if queries is None else (sparse.csr_array(queries) / unit).astype(np.float32)
         return asked, (sparse.csr_array(-2 * known.T), row_squares(known)), row_squares(asked), unit
-    left = np.hstack([asked, np.ones((len(asked), 1), dtype=np.float32)])
-    return left, np.vstack([-2 * known.T, row_squares(known)]), row_squares(asked), unit
+    centre = points.mean(axis=0)
+    shifted = points - centre
+    unit = float(np.sqrt(row_squares(shifted).mean())) or 1.0
+    known = _with_ones(shifted, unit)
+    asked = known if queries is None else _with_ones(dense(queries) - centre, unit)
+    right = -2 * known
+    right[:, -1] = row_squares(known[:, :-1])
+    return asked, right.T, row_squares(asked[:, :-1]), unit
+
+
+def _with_ones(rows: Array, unit: float) -> Array:
+    """Return ``rows / unit`` in single precision, followed by a column of ones."""
+    compact = np.ones((len(rows), rows.shape[1] + 1), dtype=np.float32)
+    np.divide(rows, unit, out=compact[:, :-1], casting="same_kind")
+    return compact

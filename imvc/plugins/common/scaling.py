@@ -12,6 +12,7 @@ from imvc.numerics.linalg import (
     column_moments,
     dense,
     reciprocal,
+    row_squares,
     scale_columns,
     unit_rows,
 )
@@ -25,7 +26,11 @@ from imvc.numerics.types import Array, Matrix
 
 
 def _affine(values: Matrix, offsets: Array, factors: Array) -> Matrix:
-    return scale_columns(values if sparse.issparse(values) else values - offsets, factors)
+    if sparse.issparse(values):
+        return scale_columns(values, factors)
+    shifted = values - offsets
+    shifted *= factors
+    return shifted
 
 
 class UnitRows(PerView):
@@ -115,6 +120,10 @@ class Normalize(PerView):
         means, factors = learned["means"], reciprocal(learned["deviations"])
         if (n_varying := np.count_nonzero(factors)) > 10:
             origin = means - self.offset * learned["deviations"]
-            return unit_rows(_affine(values, origin, factors))
+            standard = _affine(values, origin, factors)
+            if sparse.issparse(standard):
+                return unit_rows(standard)
+            standard *= reciprocal(np.sqrt(row_squares(standard)))[:, None]
+            return standard
         uncentred = np.square(means * factors).sum() if sparse.issparse(values) else 0
         return _affine(values, means, factors / (np.sqrt(n_varying + uncentred) or 1))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from imvc.core.context import Context
@@ -23,5 +24,12 @@ class SplitSigns(PerView):
         return bool(values.min() < 0 or values.max() == 0)
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
-        positive = values.maximum(0) if sparse.issparse(values) else values.clip(min=0)
-        return side_by_side([positive, positive - values]) if learned else positive
+        if sparse.issparse(values):
+            positive = values.maximum(0)
+            return side_by_side([positive, positive - values]) if learned else positive
+        if not learned:
+            return values.clip(min=0)
+        both = np.empty((len(values), 2 * values.shape[1]))
+        positive, negative = np.hsplit(both, 2)
+        np.subtract(np.maximum(values, 0, out=positive), values, out=negative)
+        return both
