@@ -22,10 +22,14 @@ def half_normalize(graph: np.ndarray) -> np.ndarray:
 
 
 def _diffuse(local: sparse.csr_array, state: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """Write ``local @ state @ local.T`` to `out`, a strip at a time so that it stays in cache."""
+    """Write ``local @ state @ local.T`` to `out`, a strip at a time so that it stays in cache.
+
+    The result is symmetric, so each strip stops at the diagonal and is mirrored.
+    """
     for start in range(0, len(state), _STRIP_ROWS):
-        strip = slice(start, start + _STRIP_ROWS)
-        out[strip] = (local @ np.ascontiguousarray((local[strip] @ state).T)).T
+        stop = start + _STRIP_ROWS
+        part = local[:stop] @ np.ascontiguousarray((local[start:stop] @ state).T)
+        out[:stop, start:stop], out[start:stop, :stop] = part, part.T
     return out
 
 
