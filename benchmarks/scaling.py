@@ -35,6 +35,7 @@ class Shape:
     k: int = 10
     missing: float = 0.3
     counts: bool = False
+    first_is_complete: bool = False
 
     def scaled(self, along, fraction):
         if along == "n":
@@ -48,6 +49,7 @@ class Shape:
         if self.counts:
             views.insert(0, word_counts(labels, self.widths[0], self.k))
         mask = imvc.simulate_missing((self.n, len(views)), self.missing).mask
+        mask = mask | (self.first_is_complete & (np.arange(len(views)) == 0))
         return imvc.as_views(views, mask), labels
 
 
