@@ -7,10 +7,11 @@ from imvc.core.data import Consensus, View, Views
 from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, NonNegative, NonNegativeInt, Positive
 from imvc.core.stages import Fusion
-from imvc.numerics.eigen import leading_left_vectors, orthonormal, principal_axes
+from imvc.numerics.eigen import orthonormal, principal_axes
 from imvc.numerics.graphs import spectral_embedding, symmetrize
 from imvc.numerics.linalg import dense, row_squares, scale_rows, scatter_rows, unit_rows
 from imvc.numerics.self_expression import dictionary_bytes
+from imvc.numerics.subspaces import shared_basis
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.graph.low_rank_graph import FullGraph, LocalGraph, LowRankGraph
 
@@ -79,7 +80,7 @@ class ImscAgl(Fusion):
         k, n = context.n_clusters, views.n_samples
         learners = [self._learner(*pair) for pair in zip(views.source, views, strict=True)]
         embeddings = [_first_embedding(view, n, k) for view in views]
-        shared = leading_left_vectors(np.hstack(embeddings), k)
+        shared = shared_basis(embeddings, k)
         size = sum(row_squares(view.values).sum() for view in views.source) or 1.0
         stiffness = 0.01
 
@@ -93,7 +94,7 @@ class ImscAgl(Fusion):
                     embeddings[position], learner.graph(), view.rows, shared
                 )
                 total += cost
-            shared = leading_left_vectors(np.hstack(embeddings), k)
+            shared = shared_basis(embeddings, k)
             stiffness = min(1.1 * stiffness, 1e8)
             return float(total / size)
 
