@@ -133,9 +133,9 @@ def _count_empty(view: View) -> int:
     """Count the empty cells of the user's table, in which a word column is one column."""
     if sparse.issparse(view.values):
         return int(np.isnan(view.values.data).sum())
-    counts = np.isnan(view.values).sum(axis=0)
+    counts, names = np.isnan(view.values).sum(axis=0), np.asarray(view.feature_names)
     for column, levels in view.categories.items():
-        counts[np.isin(view.feature_names, level_names(column, levels[1:]))] = 0
+        counts[np.isin(names, level_names(column, levels[1:]))] = 0
     return int(counts.sum())
 
 
