@@ -105,6 +105,18 @@ def apply_stages(
     return views, value
 
 
+def can_extend(run: Run) -> bool:
+    """Tell whether a run's last stage can learn from further samples."""
+    return hasattr(run.stages[-1], "extend") and all(hasattr(s, "apply") for s in run.stages)
+
+
+def extend(run: Run, views: Views, n_clusters: int, seed: int) -> None:
+    """Let the last stage learn from what all the stages make of further samples."""
+    last: Any = run.stages[-1]
+    _, consensus = apply_stages(run.stages, run.n_leading, None, views)
+    last.extend(consensus, Context(n_clusters, seed, last.name))
+
+
 def update_stages(
     stages: Sequence[Any], n_leading: int, views: Views, n_clusters: int, seed: Sequence[int]
 ) -> Run:

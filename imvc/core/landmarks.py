@@ -26,6 +26,7 @@ _POOL_FACTOR = 10
 _N_CENTRES = 40
 _N_BULK = 2_000
 _MAX_COLUMNS = 256
+_MAX_CELLS = 30_000_000
 
 
 def choose_landmarks(views: Views, n_landmarks: int, rng: np.random.Generator) -> Array:
@@ -47,6 +48,13 @@ def choose_landmarks(views: Views, n_landmarks: int, rng: np.random.Generator) -
     candidates = np.concatenate(wanted)
     firsts = np.sort(np.unique(candidates, return_index=True)[1])
     return np.sort(candidates[firsts[:n_landmarks]])
+
+
+def widen(views: Views, landmarks: Array, rng: np.random.Generator) -> Array:
+    """Return the landmarks and a uniform draw: about ten times as many, if the views are narrow."""
+    width = sum(view.n_features for view in views if not sparse.issparse(view.values))
+    wanted = min(views.n_samples, _POOL_FACTOR * len(landmarks), _MAX_CELLS // max(width, 1))
+    return np.union1d(landmarks, rng.choice(views.n_samples, wanted, replace=False))
 
 
 def _each(groups: list[Array], budget: int, rng: np.random.Generator) -> Array:

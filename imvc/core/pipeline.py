@@ -19,7 +19,7 @@ from imvc.core.display import summary_html, summary_text
 from imvc.core.errors import ParameterError, RecipeError
 from imvc.core.intake import as_views
 from imvc.core.keywords import parameter_routes, with_keywords
-from imvc.core.landmarks import choose_landmarks
+from imvc.core.landmarks import choose_landmarks, widen
 from imvc.core.memory import require_memory
 from imvc.core.model_file import read_model, write_model
 from imvc.core.opening import Opening
@@ -156,7 +156,8 @@ class Pipeline(ClusterMixin, BaseEstimator):
         if self.landmarks is not None and all(view.kind == "features" for view in data):
             n_landmarks = max(self.landmarks, 4 * max(counts))
             if data.n_samples > n_landmarks:
-                sample = data.take(choose_landmarks(data, n_landmarks, np.random.default_rng(seed)))
+                chosen = choose_landmarks(data, n_landmarks, np.random.default_rng(seed))
+                sample = data.take(chosen)
         if sample is data:
             data = sample = data.between(0, data.n_samples)  # Reads any deferred rows.
         for stage in stages:
@@ -171,15 +172,25 @@ class Pipeline(ClusterMixin, BaseEstimator):
             model = copy(self)
             model.n_clusters, model.schema_, model.seed_ = count, schema, seed
             model.n_samples_seen_, model.opening_ = data.n_samples, None
-            sizes = np.bincount(run.value.memberships.argmax(axis=1), minlength=count)
-            model.cluster_order_ = np.argsort(-sizes, kind="stable")
+            model.cluster_order_ = _largest_first(run.value.memberships)
             model._adopt(run, data)
             if sample is data:
                 restore = np.argsort(order)
                 model._publish(*(part[restore] for part in model._results(run.features, run.value)))
             else:
-                model._publish(*model._place(data))
+                model._place_the_rest(run, data, chosen)
             yield model
+
+    def _place_the_rest(self, run: engine.Run, data: Views, landmarks: Array) -> None:
+        if engine.can_extend(run):
+            wider = data.take(widen(data, landmarks, np.random.default_rng(self.seed_)))
+            engine.extend(run, convert(self.schema_, wider), len(self.cluster_order_), self.seed_)
+        memberships, *others = self._place(data)
+        # The landmarks may rank the clusters' sizes differently from all the samples.
+        order = _largest_first(memberships)
+        self.cluster_order_ = self.cluster_order_[order]
+        self._adopt(run, data)
+        self._publish(memberships.take(order, axis=1), *others)
 
     @available_if(streaming.can_stream)
     def partial_fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
@@ -243,7 +254,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
 
     def _results(self, features: Views, consensus: Consensus) -> tuple[Array, Array, Array]:
         memberships = consensus.memberships[:, self.cluster_order_]
-        embedding = memberships if consensus.embedding is None else consensus.embedding
+        embedding = engine.embedding_of(consensus)
         return memberships, embedding, confidence(self.witnesses_, features, memberships)
 
     def _place(self, data: Views) -> list[Array]:
@@ -267,6 +278,11 @@ class Pipeline(ClusterMixin, BaseEstimator):
         if not hasattr(self, "labels_"):
             return {"text/plain": repr(self)}
         return {"text/plain": summary_text(self), "text/html": summary_html(self)}
+
+
+def _largest_first(memberships: Array) -> Array:
+    sizes = np.bincount(memberships.argmax(axis=1), minlength=memberships.shape[1])
+    return np.argsort(-sizes, kind="stable")
 
 
 def draw_seed(random_state: Any) -> int:

@@ -23,11 +23,12 @@ class Stage:
     so they hold only arrays, sparse arrays, numbers, text, and lists, tuples and dicts of these.
     A stage never writes to its input.
 
-    Two methods are optional. ``apply(value)`` maps new samples with what `fit` learned; without
+    Three methods are optional. ``apply(value)`` maps new samples with what `fit` learned; without
     it, the model predicts by neighbours. ``partial_fit(value, context)`` learns from one more
     chunk of a stream. Both may be given views that have no rows, and so may the `fit` of a stage
     that has `partial_fit`, since it takes a stream's first chunk. `apply` changes nothing:
-    several threads may call it at once.
+    several threads may call it at once. ``extend(consensus, context)`` lets a last stage that was
+    fitted on landmarks learn from its own results on ten times as many samples.
 
     Attributes
     ----------

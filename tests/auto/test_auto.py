@@ -108,3 +108,13 @@ def test_landmarks_keep_rare_patterns_and_views(rng):
     chosen = choose_landmarks(imvc.as_views(views, mask), 500, rng)
     assert len(set(chosen)) == 500
     assert {*range(12), *range(100, 105)} <= set(chosen)
+
+
+def test_more_samples_sharpen_what_the_landmarks_found(monkeypatch):
+    views, mask, truth = imvc.make_blobs((500, 900, 700), (40, 40), separation=3.5)
+    extended = fit(views, mask, landmarks=200)
+    monkeypatch.setattr("imvc.core.engine.can_extend", lambda run: False)
+    plain = fit(views, mask, landmarks=200)
+    assert accuracy(truth, extended.labels_) > accuracy(truth, plain.labels_) + 0.01
+    assert (np.diff(np.bincount(extended.labels_)) <= 0).all()
+    np.testing.assert_array_equal(extended.predict(views, mask=mask), extended.labels_)

@@ -53,12 +53,13 @@ def _view_weights(views: Views, graphs: list[Matrix]) -> Array:
     total = sum(heads)
     measured = [_smoothness(view, total - own) for view, own in zip(views, heads, strict=True)]
     smoothness, errors = np.transpose(measured)
-    if (significant := smoothness > 4 * errors).any():
+    significant = smoothness > 4 * errors
+    heard = significant | [not is_formless(dense(view.values)) for view in views]
+    weights = np.where(heard | ~heard.any(), 1, _MIN_WEIGHT)
+    if significant.any():
         shares = np.maximum(smoothness + errors, 0) / (_FULL_VOICE * smoothness[significant].max())
-        return np.clip(shares**2, _MIN_WEIGHT, 1)
-    # With no agreement to go by, views with a structure of their own outweigh formless ones.
-    structured = np.array([_has_structure(dense(view.values)) for view in views])
-    return np.where(structured | ~structured.any(), 1, _MIN_WEIGHT)
+        weights = np.clip(shares**4, _MIN_WEIGHT, weights)
+    return weights
 
 
 def _smoothness(view: View, links: Matrix) -> tuple[float, float]:
@@ -77,9 +78,14 @@ def _smoothness(view: View, links: Matrix) -> tuple[float, float]:
     return float(np.sum(values[: len(judges)] * (links @ values)) / mass), float(error)
 
 
-def _has_structure(values: Array) -> bool:
-    """Tell whether the top variance exceeds what noise of this shape gives (Marchenko-Pastur)."""
+def is_formless(values: Array) -> bool:
+    """Tell whether a view's top variance is no more than noise gives (Marchenko-Pastur).
+
+    A narrow view can hold clusters and still have equal variances, so it is never formless.
+    """
     n, d = values.shape
+    if d <= _N_DIRECTIONS or n <= _N_DIRECTIONS:
+        return False
     centred = values - values.mean(axis=0)
-    top = np.linalg.norm(centred, 2) ** 2
-    return bool(top * d > 1.2 * (1 + np.sqrt(d / n)) ** 2 * np.sum(centred**2))
+    top = np.linalg.eigvalsh(centred.T @ centred)[-1]
+    return bool(top * d <= 1.2 * (1 + np.sqrt(d / n)) ** 2 * np.sum(centred**2))

@@ -75,6 +75,13 @@ class Refine(Assignment):
                 evidence[-1] += rule["count_slopes"] @ views.source[position].values.T
         return consensus.replace(memberships=_pooled(views, evidence, self.weights_))
 
+    def extend(self, consensus: Consensus, context: Context) -> None:
+        """Sharpen the mixture on more samples than the graph could hold."""
+        refine = _Refiner(self, consensus, context.n_clusters)
+        labels = consensus.memberships.argmax(axis=1)
+        if len(np.unique(labels)) == context.n_clusters:
+            self.rules_ = refine(labels, self.max_iter).rules
+
     def _finish(self, consensus: Consensus, labels: Array, context: Context) -> Consensus:
         refined = self._refiner(consensus, context)(labels, self.max_iter)
         for done, share in enumerate(refined.changes, start=1):

@@ -14,7 +14,7 @@ from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto import encoders
 from imvc.plugins.auto.encoders import Encoder
-from imvc.plugins.auto.neighborhoods import soft_graph
+from imvc.plugins.auto.neighborhoods import is_formless, soft_graph
 
 _N_JUDGES = 600
 _CLEAR_LEAD = 1.1
@@ -88,7 +88,8 @@ def _choose(options: list[list[Array]], views: Views) -> list[int]:
         rows = view.rows[view.rows < n_judges]
         local = (soft_graph(scores[: len(rows)], 8) for scores in candidates)
         graphs.append([scatter_graphs([graph], [rows], n_judges) for graph in local])
-    means = [sum(each) / len(each) for each in graphs]
+    votes = [not is_formless(candidates[-1]) for candidates in options]
+    means = [sum(each) * (vote / len(each)) for each, vote in zip(graphs, votes, strict=True)]
     total, choices = sum(means), []
     for each, own in zip(graphs, means, strict=True):
         first, last = (graph.multiply(total - own).sum() for graph in (each[0], each[-1]))

@@ -8,11 +8,14 @@ from imvc.core.parameters import Positive
 from imvc.core.stages import Representation
 from imvc.numerics.graphs import laplacian
 from imvc.numerics.linalg import TINY, dense
+from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array
 from imvc.plugins.auto.encoders import Encoder, even, learn_evening
 from imvc.plugins.auto.neighborhoods import fused_graph
 
 _N_SAMPLES = 2_000
+# Scores of sparse counts vary least along tiny cliques, which whitening would make too loud.
+_COUNTS_RIDGE = 5
 
 
 class LocalWhitening(Representation):
@@ -29,16 +32,17 @@ class LocalWhitening(Representation):
         times the view's columns per row is added to it, because few rows estimate it poorly.
     """
 
-    ridge: Positive = 0.04
+    ridge: Positive = 0.01
 
     def fit(self, views: Views, context: Context) -> Views:
         context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
         some = views.take(np.arange(min(views.n_samples, _N_SAMPLES)))
         graph, _ = fused_graph(some, int(np.clip(np.sqrt(some.n_samples) / 3, 5, 10)))
         self.maps_: list[Encoder] = []
-        for whole, view in zip(views, some, strict=True):
+        for whole, view, source in zip(views, some, views.source or views, strict=True):
             values = dense(view.values)
             ridge = self.ridge + 4 * view.n_features / max(view.n_observed, 1)
+            ridge += _COUNTS_RIDGE * is_counts(source.values)
             links = laplacian(graph[view.rows][:, view.rows])
             variances, axes = np.linalg.eigh(values.T @ (links @ values))
             variances = np.maximum(variances, 0)
