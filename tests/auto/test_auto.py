@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -118,3 +119,27 @@ def test_more_samples_sharpen_what_the_landmarks_found(monkeypatch):
     assert accuracy(truth, extended.labels_) > accuracy(truth, plain.labels_) + 0.01
     assert (np.diff(np.bincount(extended.labels_)) <= 0).all()
     np.testing.assert_array_equal(extended.predict(views, mask=mask), extended.labels_)
+
+
+@pytest.mark.parametrize(
+    "columns", [["marker", "smoker"], ["marker", "smoker", "site", "age"], ["age", "weight"]]
+)
+def test_a_clinical_table_does_not_take_over(columns, rng):
+    (assay,), _, truth = imvc.make_blobs((70, 70, 70), (60,), separation=6)
+    clinical = pd.DataFrame(
+        {
+            "marker": np.where((truth == 0) ^ (rng.random(210) < 0.1), "high", "low"),
+            "smoker": rng.choice(["never", "former"], 210),
+            "site": rng.choice(list("abcd"), 210),
+            "age": rng.normal(60, 10, 210),
+            "weight": rng.normal(70, 10, 210),
+        }
+    )
+    assert accuracy(truth, fit([pd.DataFrame(assay), clinical[columns]]).labels_) > 0.93
+
+
+def test_related_categories_outweigh_unrelated_numbers(rng):
+    truth = np.arange(150) % 3
+    answers = np.where(rng.random((150, 6)) < 0.85, truth[:, None], rng.integers(3, size=(150, 6)))
+    frames = [pd.DataFrame(np.array(list("abc"))[answers]), pd.DataFrame(rng.normal(size=(150, 4)))]
+    assert accuracy(truth, fit(frames).labels_) > 0.95

@@ -14,7 +14,8 @@ from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto import encoders
 from imvc.plugins.auto.encoders import Encoder
-from imvc.plugins.auto.neighborhoods import is_formless, soft_graph
+from imvc.plugins.auto.neighborhoods import soft_graph
+from imvc.plugins.auto.weights import is_formless
 
 _N_JUDGES = 600
 _CLEAR_LEAD = 1.1

@@ -17,6 +17,7 @@ from imvc.numerics.linalg import (
 )
 from imvc.numerics.types import Array
 from imvc.plugins.auto.neighborhoods import fused_graph, soft_graph
+from imvc.plugins.auto.weights import coarse_views
 
 _MAX_VIEW_WIDTH = 50
 _JOINT_WIDTH = 300
@@ -42,7 +43,7 @@ class DiffusedSubspace(Fusion):
     def fit(self, views: Views, context: Context) -> Consensus:
         n, n_clusters = views.n_samples, context.n_clusters
         k = self.n_neighbors or int(np.clip(n / 3 / n_clusters, 5, _MAX_NEIGHBORS))
-        fused, weights = fused_graph(views, k)
+        fused, weights = fused_graph(views, k, coarse_views(views))
         width = int(np.clip(_JOINT_WIDTH // len(views), 10, _MAX_VIEW_WIDTH))
         means, axes, blocks, variances = [], [], [], []
         for view in views:

@@ -12,6 +12,7 @@ from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array
 from imvc.plugins.auto.encoders import Encoder, even, learn_evening
 from imvc.plugins.auto.neighborhoods import fused_graph
+from imvc.plugins.auto.weights import coarse_views
 
 _N_SAMPLES = 2_000
 # Scores of sparse counts vary least along tiny cliques, which whitening would make too loud.
@@ -37,7 +38,8 @@ class LocalWhitening(Representation):
     def fit(self, views: Views, context: Context) -> Views:
         context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
         some = views.take(np.arange(min(views.n_samples, _N_SAMPLES)))
-        graph, _ = fused_graph(some, int(np.clip(np.sqrt(some.n_samples) / 3, 5, 10)))
+        k = int(np.clip(np.sqrt(some.n_samples) / 3, 5, 10))
+        graph, _ = fused_graph(some, k, coarse_views(views))
         self.maps_: list[Encoder] = []
         for whole, view, source in zip(views, some, views.source or views, strict=True):
             values = dense(view.values)
