@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy import sparse
 
-from imvc.numerics.eigen import top_eigen
+from imvc.numerics.eigen import principal_axes, top_eigen
 from imvc.numerics.linalg import column_moments
 from imvc.numerics.subspaces import improve_eigen
 
@@ -38,3 +39,12 @@ def test_column_moments_add_up_over_blocks():
     _, deviations = column_moments(values)
     assert deviations[0] == 0
     assert np.allclose(deviations[1:], values[:, 1:].std(axis=0))
+
+
+def test_a_wide_table_has_the_same_axes_through_its_gram_matrix():
+    values = np.random.default_rng(0).normal(size=(120, 400))
+    centre = values.mean(axis=0)
+    sizes, axes = principal_axes(values, 3, centre=centre)
+    plain_sizes, plain_axes = principal_axes(sparse.csr_array(values), 3, centre=centre)
+    assert np.allclose(sizes, plain_sizes)
+    assert np.allclose(axes, plain_axes)

@@ -82,4 +82,7 @@ class JointNmf(Fusion):
         return Consensus(embedding=np.ascontiguousarray(found.T))
 
     def _joined(self, views: Views) -> Matrix:
-        return scale_columns(side_by_side([view.values for view in views]), self.factors_)
+        joined = side_by_side([view.values for view in views])
+        if isinstance(joined, np.ndarray):
+            return np.multiply(joined, self.factors_, out=joined)
+        return scale_columns(joined, self.factors_)
