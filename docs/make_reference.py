@@ -35,8 +35,13 @@ def linked(entry):
 
 def methods_of(family, specs):
     rows = [
-        [f"`{m.name}`", f"{m.summary} {m.paper}".strip(), " → ".join(map(linked, m.stages))]
-        + [m.patterns, m.cost]
+        [
+            f"`{m.name}`",
+            f"{m.summary} {m.paper}".strip(),
+            " → ".join(map(linked, m.stages)),
+            m.patterns,
+            m.cost,
+        ]
         for m in specs
         if m.family == family
     ]
