@@ -25,7 +25,7 @@ def by_blocks(
     starts = range(BLOCK_SAMPLES, n_samples, BLOCK_SAMPLES)
     if not starts:
         return list(first)
-    results = [
+    results: list[Matrix] = [
         {} if sparse.issparse(part) else np.empty((n_samples, *part.shape[1:]), part.dtype)
         for part in first
     ]

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from imvc.core import engine, streaming
 from imvc.core.blocks import by_blocks
 from imvc.core.chain import check_chain
-from imvc.core.confidence import confidence, learn_witnesses
+from imvc.core.confidence import Witness, confidence, learn_witnesses
 from imvc.core.data import Consensus, Views
 from imvc.core.display import summary_html, summary_text
 from imvc.core.errors import ParameterError, RecipeError
@@ -247,7 +247,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
             witnesses = learn_witnesses(run.features, labels, count)
             if data.n_samples < self.n_samples_seen_:
                 witnesses = [a or b for a, b in zip(witnesses, self.witnesses_, strict=True)]
-            self.witnesses_ = witnesses
+            self.witnesses_: list[Witness] = witnesses
         self.sample_ids_, self.mask_, self.view_names_ = data.sample_ids, data.mask, data.names
         weights = run.value.view_weights
         self.view_weights_ = None if weights is None else np.asarray(weights) / np.sum(weights)

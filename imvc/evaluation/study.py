@@ -101,7 +101,7 @@ def read_study(study: str | Path | Mapping[str, Any], **overrides: Any) -> Study
         given, folder, origin = read_yaml(study, ParameterError), Path(study).parent, str(study)
     top = _checked(given, _STUDY_KEYS, origin, required=("data", "methods"))
     top |= _checked({k: v for k, v in overrides.items() if v is not None}, _STUDY_KEYS, origin)
-    masking = {key: top.pop(key) for key in ("protocols", "rates") if key in top}
+    masking: dict[str, Any] = {key: top.pop(key) for key in ("protocols", "rates") if key in top}
     sources = [s for entry in top.pop("data") for s in _sources(entry, masking, folder, origin)]
     if masking and all(source.masks for source in sources):
         raise ParameterError(

@@ -55,7 +55,7 @@ def run_trial(limits: Limits, trial: Trial) -> list[dict[str, Any]]:
         message = " ".join(dict.fromkeys(str(each.message) for each in raised))
         shared = {"status": OK, "message": message, **cost}
         outcomes = [shared | score(truth[known], model.labels_[known])]
-        singles = [
+        singles: list[dict[str, Any]] = [
             shared | score(truth[known], labels[known]) | {"oracle": BEST_VIEW, "view": name}
             for name, labels in labels_by_view(model, views).items()
         ]

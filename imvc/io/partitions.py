@@ -84,7 +84,7 @@ class Buckets:
     def deal(self, task: tuple[int, Piece]) -> list[tuple[int, str]]:
         """Write a numbered piece's rows, by bucket; return each new file's view and name."""
         number, piece = task
-        written = []
+        written: list[tuple[int, str]] = []
         for ids, values in _blocks(self.views[piece.view], piece, self.cells):
             # IDs that nearly match meet in one bucket, where the join can notice them.
             keys = np.array(normalized(ids), dtype=object)

@@ -122,4 +122,5 @@ def _merit(labels: Array, k: int, graph: Matrix, joined: Array) -> tuple[int, fl
     members = one_hot(labels, k)
     sizes = members.sum(axis=0)
     separation = row_squares(members.T @ joined) @ np.maximum(sizes, 1) ** -0.5
-    return np.count_nonzero(sizes), cohesion(flows_between(graph, labels, k)) * separation**0.25
+    held = cohesion(flows_between(graph, labels, k))
+    return int(np.count_nonzero(sizes)), held * separation**0.25
