@@ -15,8 +15,7 @@ from imvc.plugins.auto.neighborhoods import fused_graph
 from imvc.plugins.auto.weights import coarse_views
 
 _N_SAMPLES = 2_000
-# Scores of sparse counts vary least along tiny cliques, which whitening would make too loud.
-_COUNTS_RIDGE = 5
+_SPARING_RIDGE = 5
 
 
 class LocalWhitening(Representation):
@@ -39,12 +38,16 @@ class LocalWhitening(Representation):
         context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
         some = views.take(np.arange(min(views.n_samples, _N_SAMPLES)))
         k = int(np.clip(np.sqrt(some.n_samples) / 3, 5, 10))
-        graph, _ = fused_graph(some, k, coarse_views(views))
+        graph, weights = fused_graph(some, k, coarse_views(views))
+        # Three kinds of view are barely changed. A muted one would learn the clusters by heart, a
+        # lone one would confirm its own neighbours, and sparse counts would favour tiny cliques.
+        spared = np.minimum(weights, weights.sum() - weights) < 0.1
+        spared |= [is_counts(view.values) for view in views.source or views]
         self.maps_: list[Encoder] = []
-        for whole, view, source in zip(views, some, views.source or views, strict=True):
+        for whole, view, is_spared in zip(views, some, spared, strict=True):
             values = dense(view.values)
             ridge = self.ridge + 4 * view.n_features / max(view.n_observed, 1)
-            ridge += _COUNTS_RIDGE * is_counts(source.values)
+            ridge += _SPARING_RIDGE * is_spared
             links = laplacian(graph[view.rows][:, view.rows])
             variances, axes = np.linalg.eigh(values.T @ (links @ values))
             variances = np.maximum(variances, 0)
