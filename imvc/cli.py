@@ -32,6 +32,8 @@ class _PlainFailures(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
+            # The process pool renews a worker whose memory has grown, which loses nothing.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             try:
                 return super().invoke(ctx)
             except BrokenPipeError:

@@ -34,7 +34,7 @@ def imvc_methods() -> list[imvc.MethodSpec]:
             summary="Neighbourhood similarities, averaged over the views that two samples share.",
             paper="Rappoport and Shamir, NEMO: cancer subtyping by integration of partial "
             "multi-omic data, Bioinformatics 35(18), 2019",
-            cost="n^2",
+            cost="n²",
         ),
         imvc.MethodSpec(
             "snf",
@@ -49,6 +49,6 @@ def imvc_methods() -> list[imvc.MethodSpec]:
             summary="Similarity network fusion of the completed views.",
             paper="Wang et al., Similarity network fusion for aggregating data types on a genomic "
             "scale, Nature Methods 11, 2014",
-            cost="n^2",
+            cost="n²",
         ),
     ]

@@ -8,7 +8,7 @@ _method = partial(
     MethodSpec,
     family="classic",
     patterns="any, by completion",
-    cost="n^2 for the neighbour fill, up to 10,000 samples; then n",
+    cost="n² for the neighbour fill, up to 10,000 samples; then n",
     landmarks=10_000,
 )
 _KERNELS: list[StageEntry] = ["normalize", "neighbor-fill", "gaussian-kernel"]

@@ -8,7 +8,7 @@ from imvc.core.specs import MethodSpec, StageEntry, StageSpec
 _SCALED = ["normalize"]
 _NON_NEGATIVE = [*_SCALED, "non-negative"]
 _BY_DIRECTION = {"kmeans": {"unit_rows": True}}
-_NEIGHBOR_COST = "n^2 to find neighbours, in linear memory"
+_NEIGHBOR_COST = "n² to find neighbours, in linear memory"
 
 
 def _graph(n_neighbors: int) -> StageEntry:

@@ -48,7 +48,7 @@ class ImscAgl(Fusion):
     agreement : float
         lambda3.
     exact_up_to : int
-        The most samples of a view that is solved in full, in time n^3 and memory n^2.
+        The most samples of a view that is solved in full, in time n³ and memory n².
     n_candidates : int
         The neighbours that may rebuild a sample in a larger view.
     max_iter : int

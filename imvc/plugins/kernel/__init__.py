@@ -87,7 +87,7 @@ def imvc_methods() -> list[MethodSpec]:
         _joint("mkkm-ik", "Liu et al., AAAI 2017"),
         _joint("ckkimc", "Ye et al., Computational Intelligence and Neuroscience 2017"),
         _joint(
-            "limkkc", "Zhu et al., IJCAI 2018", "n^3 up to 2,500 samples; then n", landmarks=2_500
+            "limkkc", "Zhu et al., IJCAI 2018", "n³ up to 2,500 samples; then n", landmarks=2_500
         ),
         _joint("mkkm-ik-mkc", "Liu et al., IEEE TPAMI 2020"),
         _joint("lf-imvc", "Liu et al., IEEE TPAMI 2019"),
