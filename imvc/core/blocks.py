@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import ThreadpoolController
 
 from imvc.core import progress
+from imvc.core.threads import blas
 from imvc.numerics.types import Matrix
 
 BLOCK_SAMPLES = 4_096
@@ -40,10 +40,9 @@ def by_blocks(
         return stop
 
     store(0, first)
-    blas = ThreadpoolController().select(user_api="blas")
-    n_threads = max((each["num_threads"] for each in blas.info()), default=1)
+    n_threads = max((each["num_threads"] for each in blas().info()), default=1)
     n_threads = n_threads if len(starts) >= _THREADS_FROM else 1
-    with blas.limit(limits=1 if n_threads > 1 else None), ThreadPoolExecutor(n_threads) as pool:
+    with blas().limit(limits=1 if n_threads > 1 else None), ThreadPoolExecutor(n_threads) as pool:
         for done in pool.map(store, starts):
             progress.report(task, done, n_samples)
     return [

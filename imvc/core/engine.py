@@ -16,6 +16,7 @@ from imvc.core.errors import FitError
 from imvc.core.keywords import stage_labels
 from imvc.core.kinds import Kind, Role
 from imvc.core.stages import Stage
+from imvc.core.threads import one_blas_pool
 from imvc.core.voting import neighbor_votes
 
 
@@ -49,7 +50,8 @@ def fit_stages(stages: Sequence[Stage], start: Run, n_clusters: int, seed: int) 
         stage, label = stages[position].unfitted(), labels[position]
         context = Context(n_clusters, np.random.SeedSequence([seed, position]), label)
         progress.report(label)
-        run.value = advance(stage, run.value, partial(_call, stage.fit, context))
+        with one_blas_pool():
+            run.value = advance(stage, run.value, partial(_call, stage.fit, context))
         run.stages.append(stage)
         if context.history:
             run.history[label] = context.history

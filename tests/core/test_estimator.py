@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import imvc
 
@@ -177,3 +177,10 @@ def test_blocks_threads_and_deferred_rows_change_nothing(monkeypatch, landmarks)
         np.testing.assert_allclose(model.fit(frames, mask=mask).memberships_, plain)
         reordered = {name: frame.iloc[:, ::-1] for name, frame in frames.items()}
         np.testing.assert_allclose(model.predict_proba(reordered, mask=mask), plain, atol=1e-9)
+
+
+def test_a_fit_gives_the_thread_pools_back(blobs):
+    with threadpool_limits(2):
+        before = threadpool_info()
+        imvc.make("concat", 3, random_state=0).fit(blobs[0])
+        assert threadpool_info() == before
