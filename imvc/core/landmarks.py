@@ -29,6 +29,11 @@ _MAX_COLUMNS = 256
 _MAX_CELLS = 30_000_000
 
 
+def landmark_count(landmarks: int, n_clusters: int) -> int:
+    """Return how many samples to learn on: `landmarks`, or more if the clusters are many."""
+    return max(landmarks, 4 * n_clusters)
+
+
 def choose_landmarks(views: Views, n_landmarks: int, rng: np.random.Generator) -> Array:
     """Return the ascending positions of `n_landmarks` samples."""
     pool = rng.choice(views.n_samples, min(views.n_samples, _POOL_FACTOR * n_landmarks), False)

@@ -19,7 +19,7 @@ from imvc.core.display import summary_html, summary_text
 from imvc.core.errors import ParameterError, RecipeError
 from imvc.core.intake import as_views
 from imvc.core.keywords import parameter_routes, with_keywords
-from imvc.core.landmarks import choose_landmarks, widen
+from imvc.core.landmarks import choose_landmarks, landmark_count, widen
 from imvc.core.memory import require_memory
 from imvc.core.model_file import read_model, write_model
 from imvc.core.opening import Opening
@@ -154,7 +154,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
         check_chain(stages, data)
         check_fittable(data, max(counts), more_to_come=more_to_come)
         if self.landmarks is not None and all(view.kind == "features" for view in data):
-            n_landmarks = max(self.landmarks, 4 * max(counts))
+            n_landmarks = landmark_count(self.landmarks, max(counts))
             if data.n_samples > n_landmarks:
                 chosen = choose_landmarks(data, n_landmarks, np.random.default_rng(seed))
                 sample = data.take(chosen)

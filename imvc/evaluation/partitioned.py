@@ -24,7 +24,7 @@ from imvc.core.atomic import atomic_path
 from imvc.core.data import Views
 from imvc.core.errors import DataError, ParameterError
 from imvc.core.intake import join
-from imvc.core.landmarks import choose_landmarks
+from imvc.core.landmarks import choose_landmarks, landmark_count
 from imvc.core.parameters import Count, Positive, check_value
 from imvc.core.pipeline import Pipeline, draw_seed
 from imvc.evaluation.cluster_count import choose_k
@@ -83,7 +83,7 @@ def fit_partitioned(
     for stage in model.build_stages():
         stage.check_params()
     seed = draw_seed(model.random_state)
-    wanted = max(model.landmarks, 4 * (model.n_clusters or 1))
+    wanted = landmark_count(model.landmarks, model.n_clusters or 1)
     model = clone(model).set_params(random_state=seed)
     with _job(paths, output, **options) as job:
         quota = max(math.ceil(wanted / job.buckets.count), _MIN_BUCKET_LANDMARKS)
