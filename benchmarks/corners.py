@@ -20,7 +20,7 @@ from scaling import Shape
 from threadpoolctl import threadpool_limits
 
 import imvc
-from imvc.evaluation.trial import TimeIsUpError
+from imvc.studies.trial import TimeIsUpError
 
 CORNERS = {
     "plain": Shape(4_000, (64, 128, 32)),

@@ -19,8 +19,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import imvc
-from imvc.core.schema import convert
 from imvc.evaluation.scores import contingency
+from imvc.inputs.schema import convert
 from imvc.io import read_dataset, write_csv
 from imvc.numerics.eigen import top_eigen
 from imvc.numerics.graphs import neighbor_graph, normalized_affinity, scatter_graphs, symmetrize

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 import imvc
-from imvc.evaluation.resources import measured
 from imvc.evaluation.scores import accuracy
+from imvc.studies.resources import measured
 
 WIDTHS = (64, 128, 32)
 N_CLUSTERS = 20

@@ -19,8 +19,8 @@ from pyarrow import parquet
 
 import imvc
 from imvc.core import progress
-from imvc.evaluation.resources import measured
 from imvc.evaluation.scores import accuracy
+from imvc.studies.resources import measured
 
 WIDTHS, CLUSTERS, PART_ROWS = (64, 128, 32), 20, 50_000
 

@@ -29,7 +29,7 @@ from sklearn.preprocessing import normalize, scale
 
 import imvc
 from imvc.commands.options import parse_settings
-from imvc.evaluation.parallel import as_finished
+from imvc.distributed.pools import as_finished
 from imvc.evaluation.scores import accuracy
 from imvc.report import terminal
 

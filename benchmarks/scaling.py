@@ -16,11 +16,11 @@ from scipy import sparse
 
 import imvc
 from imvc.commands.options import parse_settings
-from imvc.evaluation.parallel import as_finished
-from imvc.evaluation.resources import measured
+from imvc.distributed.pools import as_finished
 from imvc.evaluation.scores import accuracy
-from imvc.evaluation.trial import Limits, TimeIsUpError, killed_trial, within
 from imvc.report import terminal
+from imvc.studies.resources import measured
+from imvc.studies.trial import Limits, TimeIsUpError, killed_trial, within
 
 FRACTIONS = (0.25, 0.5, 1)
 WORDS_PER_ROW = 60

@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 
 import imvc
-from imvc.io.writers import write_csv
+from imvc.io.results.writers import write_csv
 from imvc.report import terminal
 
 IMVC = [sys.executable, "-m", "imvc"]

@@ -10,7 +10,7 @@ from imvc.commands import options
 from imvc.report import terminal
 
 if TYPE_CHECKING:
-    from imvc.report.study import StudyResults
+    from imvc.studies.results import StudyResults
 
 _MAX_LISTED_FAILURES = 10
 
@@ -54,7 +54,7 @@ def bench(
     Writes results.csv, tables.md, tables.tex, ranks.csv, tests.csv and rates.png, by default in
     STUDY-results. The same command resumes a study that was stopped.
     """
-    from imvc.report.study import bench as run
+    from imvc.studies.results import bench as run
 
     output = output or Path(f"{study.stem}-results")
     with terminal.show_progress("Benchmarking"):
@@ -94,7 +94,7 @@ def tables(
     force: options.Force = False,
 ) -> None:
     """Print the tables of finished studies, joined, without running anything."""
-    from imvc.report.study import StudyResults
+    from imvc.studies.results import StudyResults
 
     results = StudyResults.read(*folders)
     if output is not None:

@@ -101,7 +101,7 @@ def _flow(stage: "Stage") -> str:
 
 
 def _print_method(spec: "MethodSpec", built: list["Stage"]) -> None:
-    from imvc.core.keywords import parameter_routes
+    from imvc.model.keywords import parameter_routes
 
     terminal.say(f"{spec.name}: {spec.summary}" if spec.summary else spec.name, "bold")
     facts = {

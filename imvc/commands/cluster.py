@@ -14,12 +14,12 @@ from imvc.commands import options
 from imvc.commands.inputs import Inputs, with_inputs
 from imvc.commands.partitioned import Partitioned, reading_options
 from imvc.core.errors import ParameterError
-from imvc.io.results import RESULT_FILES, ResultFolder, result_files
+from imvc.io.results.folder import RESULT_FILES, ResultFolder, result_files
 from imvc.report import terminal
 
 if TYPE_CHECKING:
-    from imvc.core.pipeline import Pipeline
     from imvc.evaluation.cluster_count import Choice
+    from imvc.model.pipeline import Pipeline
 
 _MAX_LISTED_CLUSTERS = 20
 
@@ -54,14 +54,14 @@ def cluster(
     folder = ResultFolder(output, result_files(output), force=force, inputs=inputs.files)
     model = options.build_model(method, settings, seed)
     if partitioned or scheduler:
-        from imvc.evaluation.partitioned import fit_partitioned
+        from imvc.distributed.partitioned import fit_partitioned
 
         fixed, tried = (counts, None) if isinstance(counts, int) else (None, counts)
         fit = partial(fit_partitioned, model.set_params(n_clusters=fixed), counts=tried)
         run_partitioned(fit, inputs, output, scheduler=scheduler, force=force)
         return
 
-    from imvc.io.clustering import write_embedding, write_labels, write_run
+    from imvc.io.results.clustering import write_embedding, write_labels, write_run
     from imvc.report.html import write_report
 
     with terminal.show_progress("Reading"):

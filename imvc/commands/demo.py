@@ -10,9 +10,9 @@ from imvc.report import terminal
 
 def demo(seed: options.Seed = options.DEFAULT_SEED) -> None:
     """Cluster handwritten digits from incomplete views. Needs no files and no network."""
-    from imvc.core.pipeline import make
-    from imvc.evaluation.digits import digit_views
     from imvc.evaluation.scores import score
+    from imvc.model.pipeline import make
+    from imvc.studies.digits import digit_views
 
     views, digits = digit_views(seed=seed)
     n_complete = int((views.counts == len(views)).sum())

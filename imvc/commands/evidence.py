@@ -9,7 +9,7 @@ import typer
 from imvc.commands import options
 from imvc.commands.cluster import Counts, fit_or_choose, parse_counts, print_choice
 from imvc.commands.inputs import Inputs, with_inputs
-from imvc.io.results import ResultFolder
+from imvc.io.results.folder import ResultFolder
 from imvc.report import terminal
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ def _print(table: "DataFrame", title: str | None = None) -> None:
 
 
 def _write(folder: ResultFolder | None, names: tuple[str, ...], tables: list["DataFrame"]) -> None:
-    from imvc.io.writers import write_csv
+    from imvc.io.results.writers import write_csv
 
     if folder is None:
         terminal.say("Pass -o DIR to write every sample's figures.")

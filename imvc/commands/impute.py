@@ -13,7 +13,7 @@ from imvc.report import terminal
 
 if TYPE_CHECKING:
     from imvc.core.data import View, Views
-    from imvc.evaluation.imputation import Imputation
+    from imvc.model.imputation import Imputation
 
 _FLAGS, _ERRORS, _LISTING = "filled.csv", "errors.csv", "views.txt"
 
@@ -48,12 +48,12 @@ def impute(
 
     Writes a table for each view in views/, filled.csv, which flags the filled rows, and errors.csv.
     """
-    from imvc.io.results import ResultFolder
+    from imvc.io.results.folder import ResultFolder
 
     names = [_FLAGS, _ERRORS, _LISTING, *_earlier_tables(output)]
     ResultFolder(output, names, force=force, inputs=inputs.files)
 
-    from imvc.evaluation import imputation
+    from imvc.model import imputation
 
     stage = imputation.completion_stage(method, options.parse_settings(settings))
     with terminal.show_progress("Reading"):
@@ -97,8 +97,8 @@ class _Heading:
 
 
 def _write(folder: Path, tables: list[str], result: "Imputation") -> None:
-    from imvc.evaluation.imputation import HeldOut
-    from imvc.io.writers import write_csv
+    from imvc.io.results.writers import write_csv
+    from imvc.model.imputation import HeldOut
 
     def write(name: str, columns: Any) -> None:
         headed: Any = {_Heading(heading): values for heading, values in columns}
@@ -119,8 +119,8 @@ def _columns(view: "View") -> list[tuple[str, Any]]:
     """Return a view's columns, with each encoded word column as its likeliest word."""
     import numpy as np
 
-    from imvc.core.categories import level_names
     from imvc.core.memory import require_memory
+    from imvc.inputs.categories import level_names
     from imvc.numerics.linalg import dense
 
     require_memory(

@@ -44,7 +44,7 @@ def mask(
     one-complete  the share removed from each view but one
     by-cluster    as per-view, but mostly from half of the clusters
     """
-    from imvc.io.results import ResultFile
+    from imvc.io.results.folder import ResultFile
 
     suffix = output.suffix.lower()
     if suffix != ".npy" and (suffix != ".csv" or repeats > 1):
@@ -53,9 +53,9 @@ def mask(
 
     import numpy as np
 
-    from imvc.evaluation.cases import true_classes
-    from imvc.evaluation.masks import simulate_missing
-    from imvc.io.writers import write_csv
+    from imvc.io.results.writers import write_csv
+    from imvc.studies.cases import true_classes
+    from imvc.studies.masks import simulate_missing
 
     dataset = inputs.read()
     views, classes = dataset.views, true_classes(dataset, labels)

@@ -9,7 +9,7 @@ import typer
 from imvc.core.errors import ParameterError
 
 if TYPE_CHECKING:
-    from imvc.core.pipeline import Pipeline
+    from imvc.model.pipeline import Pipeline
 
 DEFAULT_METHOD = "auto"
 DEFAULT_SEED = 0
@@ -68,7 +68,7 @@ def build_model(
     method: str, settings: Sequence[str] | None, seed: int, n_clusters: int | None = None
 ) -> "Pipeline":
     """Build the model that the options describe, refusing bad values before any file is read."""
-    from imvc.core.pipeline import make
+    from imvc.model.pipeline import make
 
     model = make(method, n_clusters, random_state=seed, **parse_settings(settings))
     for stage in model.build_stages():

@@ -21,7 +21,7 @@ def new(
     ] = None,
 ) -> None:
     """Write an installable package with one stage, one method, a test and a README."""
-    from imvc.io.scaffold import write_plugin
+    from imvc.testing.scaffold import write_plugin
 
     folder = output or Path(name)
     method = write_plugin(name, folder)
@@ -41,7 +41,7 @@ def check(
 ) -> None:
     """Run the contract that the built-in methods meet."""
     from imvc.core.registry import registry
-    from imvc.evaluation.contract import run_contract
+    from imvc.testing.contract import run_contract
 
     known, names = registry(), [name]
     if name in known.methods:

@@ -16,7 +16,7 @@ from imvc.core.errors import ParameterError
 from imvc.report import terminal
 
 if TYPE_CHECKING:
-    from imvc.core.pipeline import Pipeline
+    from imvc.model.pipeline import Pipeline
 
 
 @with_inputs
@@ -40,7 +40,7 @@ def predict(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Place new samples in a model's clusters. They may have any of its views."""
-    from imvc.io.results import ResultFile, ResultFolder, result_files
+    from imvc.io.results.folder import ResultFile, ResultFolder, result_files
 
     source = model / "model.imvc" if model.is_dir() else model
     read = [source, *inputs.files]
@@ -51,11 +51,11 @@ def predict(
         # All of a clustering's files count, so that these labels never sit beside its report.
         target = ResultFolder(output, result_files(output), force=force, inputs=read)
 
-    from imvc.core.pipeline import load
-    from imvc.io.clustering import write_embedding, write_labels, write_run
+    from imvc.io.results.clustering import write_embedding, write_labels, write_run
+    from imvc.model.pipeline import load
 
     if partitioned or scheduler:
-        from imvc.evaluation.partitioned import predict_partitioned
+        from imvc.distributed.partitioned import predict_partitioned
 
         if not isinstance(target, ResultFolder):
             raise ParameterError("Partitioned labels need a folder. Name one with -o.")
@@ -88,7 +88,7 @@ def predict(
 
 
 def _print_labels(placed: "Pipeline") -> None:
-    from imvc.io.clustering import write_labels
+    from imvc.io.results.clustering import write_labels
 
     with tempfile.TemporaryDirectory() as folder:
         write_labels(Path(folder) / "labels.csv", placed)

@@ -1,1 +1,1 @@
-"""The data model, the stage interfaces, the pipeline and the plugin registry."""
+"""What a plugin author must know: the data, the four stages, their checks and the registry."""

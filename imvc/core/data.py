@@ -161,6 +161,15 @@ class Views:
         views = (view.select(k, view.rows[k]) for view, k in zip(self, kept, strict=True))
         return replace(self, views=tuple(views), source=None)
 
+    def require_non_negative(self, stage: str) -> None:
+        """Refuse negative values on behalf of a stage that adds up non-negative parts."""
+        for view in self:
+            if view.n_observed and view.values.min() < 0:
+                raise DataError(
+                    f"View {view.name!r} reaches the stage {stage!r} with negative values. "
+                    "Put the stage 'non-negative' before it."
+                )
+
     def __repr__(self) -> str:
         return f"Views({self.n_samples} samples: {', '.join(map(repr, self))})"
 

@@ -1,1 +1,1 @@
-"""Scores, simulated missing views, evidence without labels, and benchmarks."""
+"""One clustering's evidence: scores, the number of clusters, stability and markers."""

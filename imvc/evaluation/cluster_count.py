@@ -17,15 +17,15 @@ from imvc.core.chain import advance
 from imvc.core.context import Context
 from imvc.core.data import Views
 from imvc.core.errors import ImvcWarning, ParameterError
-from imvc.core.intake import as_views
 from imvc.core.kinds import Kind
-from imvc.core.landmarks import choose_landmarks
 from imvc.core.parameters import Count, check_value
-from imvc.core.pattern_check import warn_of_pattern
-from imvc.core.pipeline import Pipeline, draw_seed
-from imvc.core.schema import check_fittable, convert
 from imvc.core.stages import Stage
 from imvc.evaluation.separation import Gap, quality, view_gap
+from imvc.inputs.intake import as_views
+from imvc.inputs.schema import check_fittable, convert
+from imvc.model.landmarks import choose_landmarks
+from imvc.model.pattern_check import warn_of_pattern
+from imvc.model.pipeline import Pipeline, draw_seed
 
 MAX_DEFAULT_COUNT = 15
 SEARCH_SAMPLES = 3_000

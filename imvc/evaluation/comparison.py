@@ -15,14 +15,14 @@ from sklearn.metrics import adjusted_rand_score
 
 from imvc.core.data import Views
 from imvc.core.errors import DataError, FitError, ImvcError, ParameterError, examples
-from imvc.core.intake import as_views
 from imvc.core.parameters import Count, NonNegativeInt, check_value
-from imvc.core.pipeline import Pipeline, make
-from imvc.core.schema import check_fittable
+from imvc.distributed.pools import map_tasks
 from imvc.evaluation.cluster_count import choose_k
-from imvc.evaluation.parallel import map_tasks
 from imvc.evaluation.refits import Disturbance, Runs, mean_agreement, plan, refit, stays
 from imvc.evaluation.scores import score
+from imvc.inputs.intake import as_views
+from imvc.inputs.schema import check_fittable
+from imvc.model.pipeline import Pipeline, make
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.types import Array
 

@@ -9,8 +9,8 @@ from scipy import sparse
 from imvc.core.data import View, Views
 from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, check_value
-from imvc.core.pipeline import Pipeline
 from imvc.evaluation.fitted import count_clusters, views_behind
+from imvc.model.pipeline import Pipeline
 from imvc.numerics.effects import Effects, class_effects
 from imvc.numerics.types import Array
 

@@ -7,10 +7,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from imvc.core.data import Views
 from imvc.core.errors import DataError
-from imvc.core.intake import as_views
 from imvc.core.kinds import Kind
-from imvc.core.pipeline import Pipeline
-from imvc.core.schema import match_views
+from imvc.inputs.intake import as_views
+from imvc.inputs.schema import match_views
+from imvc.model.pipeline import Pipeline
 
 
 def count_clusters(model: Pipeline) -> int:

@@ -10,12 +10,12 @@ from sklearn.metrics import adjusted_rand_score
 
 from imvc.core.data import Views
 from imvc.core.errors import DataError
-from imvc.core.intake import as_views
 from imvc.core.parameters import Range, check_value
-from imvc.core.pipeline import Pipeline
-from imvc.core.schema import check_fittable
+from imvc.distributed.pools import map_tasks
 from imvc.evaluation.fitted import count_clusters, views_behind
-from imvc.evaluation.parallel import map_tasks
+from imvc.inputs.intake import as_views
+from imvc.inputs.schema import check_fittable
+from imvc.model.pipeline import Pipeline
 from imvc.numerics.partitions import overlaps, partners
 from imvc.numerics.types import Array
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from imvc.core.errors import DataError, examples
-from imvc.core.table import Table
+from imvc.inputs.table import Table
 from imvc.numerics.types import Array
 
 _LABEL_NAME = re.compile(

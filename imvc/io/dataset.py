@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.cells import text_array
 from imvc.core.data import Views
 from imvc.core.errors import DataError, ParameterError
-from imvc.core.ids import align, harmonize
-from imvc.core.intake import assemble, checked_mask, with_everyone_observed
+from imvc.inputs.cells import text_array
+from imvc.inputs.ids import align, harmonize
+from imvc.inputs.intake import assemble, checked_mask, with_everyone_observed
 from imvc.io import manifest
 from imvc.io.contents import Contents
 from imvc.io.files import checksum
 from imvc.io.masks import pick_fold, read_folds
 from imvc.io.options import ReadOptions
-from imvc.io.tables import read_tables
+from imvc.io.tables.loading import read_tables
 from imvc.numerics.types import Array
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]

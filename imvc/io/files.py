@@ -10,8 +10,8 @@ from imvc.core.errors import DataError, ImvcError, suggest
 from imvc.core.registry import registry
 from imvc.core.specs import ReaderSpec
 from imvc.io.contents import Contents
+from imvc.io.formats import COMPRESSIONS
 from imvc.io.options import ReadOptions
-from imvc.io.plugin import COMPRESSIONS
 
 _REFUSED = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib", ".pt"), "a pickle, which could run code"),
@@ -83,7 +83,7 @@ def reading(path: Path, form: str) -> Iterator[None]:
 def checksum(path: Path) -> str | None:
     """Return the SHA-256 of a file, or of a folder's parts in order; None for a pipe."""
     if path.is_dir():
-        from imvc.io.arrow import parquet_parts
+        from imvc.io.formats.arrow import parquet_parts
 
         parts = "".join(str(checksum(part)) for part in parquet_parts(path))
         return hashlib.sha256(parts.encode()).hexdigest()

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.cells import MISSING, text_array
 from imvc.core.errors import DataError, examples, suggest
-from imvc.core.frames import to_grid
-from imvc.core.grid import Grid
-from imvc.core.ids import align
-from imvc.io.arrays import load_npy, load_variables
+from imvc.inputs.cells import MISSING, text_array
+from imvc.inputs.frames import to_grid
+from imvc.inputs.grid import Grid
+from imvc.inputs.ids import align
 from imvc.io.contents import names_labels
-from imvc.io.draft import Clue, Draft
 from imvc.io.files import find_reader, read_file, reading
-from imvc.io.layout import settle, without_empty_columns
+from imvc.io.formats.arrays import load_npy, load_variables
+from imvc.io.formats.variables import take_ids, take_labels
 from imvc.io.options import ReadOptions
-from imvc.io.variables import take_ids, take_labels
-from imvc.io.writers import unescape
+from imvc.io.results.writers import unescape
+from imvc.io.tables.draft import Clue, Draft
+from imvc.io.tables.layout import settle, without_empty_columns
 
 
 def read_labels(

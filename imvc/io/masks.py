@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.categories import encode
-from imvc.core.cells import text_array
 from imvc.core.data import Views
 from imvc.core.errors import DataError, ParameterError, examples
-from imvc.core.frames import to_grid
-from imvc.core.ids import align
-from imvc.io.arrays import load_npy, load_variables
+from imvc.inputs.categories import encode
+from imvc.inputs.cells import text_array
+from imvc.inputs.frames import to_grid
+from imvc.inputs.ids import align
 from imvc.io.files import find_reader, read_file, reading
+from imvc.io.formats.arrays import load_npy, load_variables
+from imvc.io.formats.variables import as_folds, take_masks
 from imvc.io.labels import with_ids
 from imvc.io.options import ReadOptions
-from imvc.io.variables import as_folds, take_masks
 from imvc.numerics.types import Array
 
 

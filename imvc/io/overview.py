@@ -8,9 +8,9 @@ from scipy import sparse
 
 from imvc.core.data import View, Views
 from imvc.core.errors import DataError
-from imvc.core.intake import with_everyone_observed
 from imvc.core.kinds import Kind
-from imvc.core.schema import check_fittable
+from imvc.inputs.intake import with_everyone_observed
+from imvc.inputs.schema import check_fittable
 from imvc.numerics.linalg import dense
 
 MAX_PATTERNS = 1000

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from imvc.core.data import Views
-from imvc.core.pipeline import Pipeline
 from imvc.evaluation.drivers import marker_effects
 from imvc.evaluation.fitted import count_clusters
+from imvc.model.pipeline import Pipeline
 from imvc.numerics.layout import neighbor_layout
 from imvc.numerics.linalg import pattern_groups
 from imvc.numerics.types import Array

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from imvc.core.errors import examples
-from imvc.core.pattern_check import describe_statistic
-from imvc.core.pipeline import Pipeline
 from imvc.evaluation.cluster_count import Choice
+from imvc.model.pattern_check import describe_statistic
+from imvc.model.pipeline import Pipeline
 
 CONFIDENT, DOUBTFUL = 0.8, 0.6
 _IDLE_AGREEMENT = 0.1

@@ -8,11 +8,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from imvc import __version__
-from imvc.core.atomic import atomic_path
-from imvc.core.pipeline import Pipeline
 from imvc.evaluation.cluster_count import Choice
 from imvc.evaluation.drivers import markers, view_contributions
 from imvc.evaluation.fitted import views_behind
+from imvc.model.atomic import atomic_path
+from imvc.model.pipeline import Pipeline
 from imvc.numerics.types import Array
 from imvc.report import charts
 from imvc.report.findings import counted, findings, percent

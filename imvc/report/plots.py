@@ -11,11 +11,11 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from imvc.core.parameters import check_value
-from imvc.core.pipeline import Pipeline
 from imvc.evaluation.cluster_count import Choice
 from imvc.evaluation.drivers import markers, view_contributions
 from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.evaluation.refits import STABLE, Stability
+from imvc.model.pipeline import Pipeline
 from imvc.report import charts
 from imvc.report.terminal import plain
 

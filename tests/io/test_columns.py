@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 import imvc
 from imvc import DataError
-from imvc.core.schema import match_views
+from imvc.inputs.schema import match_views
 
 
 @pytest.fixture

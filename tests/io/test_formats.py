@@ -250,7 +250,7 @@ def test_nothing_is_unpickled():
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch, write):
-    monkeypatch.delitem(sys.modules, "imvc.io.excel", raising=False)
+    monkeypatch.delitem(sys.modules, "imvc.io.formats.excel", raising=False)
     monkeypatch.delattr(imvc.io, "excel", raising=False)
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(ImvcError, match=r"pip install 'imvc\[excel\]'"):

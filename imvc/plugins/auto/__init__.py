@@ -1,7 +1,6 @@
 """The default method and its stages."""
 
-from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageSpec
+from imvc import MethodSpec, StageSpec, hookimpl
 
 _STAGES = [
     ("adaptive-scores", "scores:AdaptiveScores", "Scale and reduce each view as its values suit."),

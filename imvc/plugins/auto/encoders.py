@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.data import View
-from imvc.core.kinds import Kind
+from imvc import Kind, View
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kernels import center_kernel, kernel_eigen
 from imvc.numerics.linalg import (

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from imvc.core.data import Views
+from imvc import Views
 from imvc.numerics.graphs import neighbor_graph, scatter_graphs, symmetrize
 from imvc.numerics.linalg import (
     TINY,

@@ -5,11 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, Fraction, Positive
-from imvc.core.stages import Assignment
+from imvc import Assignment, Consensus, Context, Count, Fraction, Kind, Positive, Views
 from imvc.numerics.linalg import dense, stochastic_rows
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix

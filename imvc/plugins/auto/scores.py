@@ -4,11 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import View, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count
-from imvc.core.stages import Representation
+from imvc import Context, Count, Kind, Representation, View, Views
 from imvc.numerics.graphs import scatter_graphs
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix

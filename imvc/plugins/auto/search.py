@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core import progress
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count
+from imvc import Consensus, Context, Count, Kind, Views
 from imvc.numerics.eigen import principal_axes, top_eigen
 from imvc.numerics.graphs import normalized_affinity
 from imvc.numerics.kmeans import kmeans
@@ -72,7 +68,7 @@ class PartitionSearch(Refine):
 
         trials: list[Array] = []
         for space in [consensus.embedding, unit_rows(spectral), smoothed] * self.n_init:
-            progress.report(context.stage, len(trials), 6 * self.n_init + 2)
+            context.record(len(trials), 6 * self.n_init + 2)
             parts = _cut(space, n_parts, context.rng, n_init=1)
             merged = _merged(graph, parts, k, information_gain)
             for start in (_cut(space, k, context.rng, n_init=4), merged):

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Views
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.gaussian import condition, fit_joint_gaussian
 from imvc.numerics.linalg import (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imvc.core.data import View, Views
+from imvc import View, Views
 from imvc.numerics.linalg import TINY, column_moments, dense, reciprocal, row_squares
 from imvc.numerics.types import Array, Matrix
 

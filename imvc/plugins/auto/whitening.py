@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.parameters import Positive
-from imvc.core.stages import Representation
+from imvc import Context, Positive, Representation, Views
 from imvc.numerics.graphs import laplacian
 from imvc.numerics.linalg import TINY, dense
 from imvc.numerics.text import is_counts

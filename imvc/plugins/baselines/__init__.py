@@ -1,7 +1,6 @@
 """The two baselines that every comparison includes."""
 
-from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageSpec
+from imvc import MethodSpec, StageSpec, hookimpl
 
 _BSV = "k-means on the one view whose clusters are clearest."
 

@@ -6,12 +6,17 @@ from typing import Literal, Self
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, View, Views
-from imvc.core.errors import ParameterError
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegativeInt
-from imvc.core.stages import Fusion
+from imvc import (
+    Consensus,
+    Context,
+    Count,
+    Fusion,
+    Kind,
+    NonNegativeInt,
+    ParameterError,
+    View,
+    Views,
+)
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import reciprocal
 from imvc.numerics.neighbors import squared_distances

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageEntry, StageSpec
+from imvc import MethodSpec, StageEntry, StageSpec, hookimpl
 
 _method = partial(
     MethodSpec,

@@ -1,9 +1,6 @@
 """Clustering by canonical correlation analysis."""
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.numerics.canonical import canonical_maps
 
 

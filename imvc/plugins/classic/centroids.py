@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Views
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import TINY, column_moments, one_hot, side_by_side

@@ -4,9 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.parameters import Fraction, Range
+from imvc import Context, Fraction, Range, Views
 from imvc.numerics.linalg import TINY, column_moments, row_squares
 from imvc.numerics.partitions import weighted_means
 from imvc.numerics.simplex import power_weights

@@ -4,11 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Views
 from imvc.numerics.kernels import kernel_eigen, normalized_kernel
 from imvc.numerics.subspaces import improve_eigen, overlap, pulled_towards, shared_basis
 from imvc.numerics.types import Array, Matrix

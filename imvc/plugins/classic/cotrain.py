@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, Views
 from imvc.numerics.eigen import dense_top_eigen
 from imvc.numerics.kernels import kernel_eigen, normalized_kernel
 from imvc.numerics.linalg import reciprocal, row_squares, unit_rows

@@ -4,12 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.errors import ParameterError
-from imvc.core.parameters import Count, NonNegative, Positive
-from imvc.core.signs import require_non_negative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, ParameterError, Positive, Views
 from imvc.numerics.linalg import reciprocal, row_squares, scale_columns, side_by_side, unit_rows
 from imvc.numerics.nmf import nnls, quadratic_loss
 from imvc.numerics.partitions import weighted_means
@@ -56,7 +51,7 @@ class JointNmf(Fusion):
         shares = np.ones(len(views)) if self.weights is None else np.array(self.weights, float)
         if len(shares) != len(views):
             raise ParameterError(f"{self.name!r} has {len(shares)} weights for {len(views)} views.")
-        require_non_negative(views, self.name)
+        views.require_non_negative(self.name)
         squares = np.array([row_squares(view.values).sum() for view in views])
         factors = np.sqrt(shares / shares.sum() * reciprocal(squares))
         self.factors_ = np.repeat(factors, [view.n_features for view in views])

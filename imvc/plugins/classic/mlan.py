@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, Views
 from imvc.numerics.edges import Edges
 from imvc.numerics.graphs import neighbor_graph, symmetrize
 from imvc.numerics.linalg import side_by_side

@@ -6,11 +6,7 @@ import numpy as np
 import scipy.linalg
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative, Positive
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Positive, Views
 from imvc.numerics.eigen import top_eigen
 from imvc.numerics.graphs import normalized_affinity, symmetrize
 from imvc.numerics.linalg import one_hot, polar, unit_rows

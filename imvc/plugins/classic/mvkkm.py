@@ -4,11 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative, Range
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Range, Views
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kernels import center_kernel, kernel_factor
 from imvc.numerics.kmeans import kmeans

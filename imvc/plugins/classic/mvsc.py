@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative, Positive
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Positive, Views
 from imvc.numerics.edges import Edges
 from imvc.numerics.graphs import laplacian, laplacian_embedding, symmetrize
 from imvc.numerics.linalg import soft_threshold

@@ -4,11 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative, Positive
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Positive, Views
 from imvc.numerics.graphs import neighbor_graph, symmetrize
 from imvc.numerics.linalg import row_squares, side_by_side
 from imvc.numerics.neighbors import nearest_neighbors

@@ -4,9 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.parameters import Range
+from imvc import Context, Range, Views
 from imvc.numerics.linalg import TINY, row_squares
 from imvc.numerics.partitions import nearest_members, weighted_means
 from imvc.numerics.simplex import power_weights

@@ -3,10 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.numerics.conjugate import conjugate_gradients
 from imvc.numerics.linalg import (
     column_moments,

@@ -1,10 +1,6 @@
 """Self-weighted multi-view clustering."""
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Views
 from imvc.numerics.graphs import without_loops
 from imvc.numerics.linalg import stochastic_rows
 from imvc.numerics.rank import ConsensusGraph

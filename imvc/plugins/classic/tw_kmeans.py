@@ -3,9 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.parameters import Positive
+from imvc import Context, Positive, Views
 from imvc.numerics.linalg import column_moments, reciprocal, scale_columns, softmax
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import nearest_members, weighted_means

@@ -1,7 +1,6 @@
 """Stages that every family uses: scaling, filling, concatenation and assignment."""
 
-from imvc.core.hooks import hookimpl
-from imvc.core.specs import StageSpec
+from imvc import StageSpec, hookimpl
 
 _STAGES = [
     ("unit-rows", "scaling:UnitRows", "Scale each row to length 1."),

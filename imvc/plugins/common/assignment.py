@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count
-from imvc.core.stages import Assignment
+from imvc import Assignment, Consensus, Context, Count, Kind
 from imvc.numerics.graphs import spectral_embedding
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import TINY, dense, row_squares, stochastic_rows, unit_rows

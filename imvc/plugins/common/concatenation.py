@@ -1,9 +1,6 @@
 """The simplest fusion."""
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Views
 from imvc.numerics.linalg import dense, side_by_side
 from imvc.plugins.common.reduction import Compress
 

@@ -3,10 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.memory import require_memory
-from imvc.core.stages import Completion
+from imvc import Completion, Context, Views, require_memory
 from imvc.numerics.linalg import scatter_rows
 from imvc.numerics.types import Array, Matrix
 

@@ -5,11 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.data import View, Views
-from imvc.core.memory import require_memory
-from imvc.core.parameters import Count, Positive
-from imvc.core.stages import Completion
+from imvc import Completion, Context, Count, Positive, View, Views, require_memory
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.gaussian import condition, fit_joint_gaussian
 from imvc.numerics.graphs import neighbor_graph

@@ -2,9 +2,7 @@
 
 from typing import Any, ClassVar
 
-from imvc.core.context import Context
-from imvc.core.parameters import Count
-from imvc.core.stages import PerView
+from imvc import Context, Count, PerView
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.types import Matrix
 

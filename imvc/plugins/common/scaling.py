@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.parameters import NonNegative
-from imvc.core.stages import PerView
+from imvc import Context, NonNegative, PerView
 from imvc.numerics.linalg import (
     column_moments,
     dense,

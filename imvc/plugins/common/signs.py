@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.stages import PerView
+from imvc import Context, PerView
 from imvc.numerics.linalg import side_by_side
 from imvc.numerics.types import Matrix
 

@@ -1,7 +1,6 @@
 """Neural networks, on PyTorch. Nothing here is imported until a stage is used."""
 
-from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageSpec
+from imvc import MethodSpec, StageSpec, hookimpl
 
 # Name, class, the stages that follow it, summary, paper.
 _METHODS = [

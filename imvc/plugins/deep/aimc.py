@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from imvc.core.parameters import NonNegative
+from imvc import NonNegative
 from imvc.plugins.deep.batches import Batch
 from imvc.plugins.deep.common_code import CommonCodeFusion, CommonCodeModel
 from imvc.plugins.deep.losses import adversarial_losses, mean_code, squared_error, to_all_views

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from imvc.core.data import Views
+from imvc import Views
 from imvc.numerics.linalg import column_moments, dense
 from imvc.numerics.types import Array, Matrix
 

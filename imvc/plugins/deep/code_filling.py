@@ -3,10 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.parameters import Count
-from imvc.core.stages import Completion
+from imvc import Completion, Context, Count, Views
 from imvc.numerics.graphs import neighbor_graph
 from imvc.numerics.linalg import dense, scatter_rows, side_by_side, stochastic_rows, unit_rows
 from imvc.numerics.neighbors import smallest

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from imvc.core.parameters import Count, NonNegative
+from imvc import Count, NonNegative
 from imvc.plugins.deep.batches import Batch
 from imvc.plugins.deep.losses import squared_error
 from imvc.plugins.deep.stage import DeepFusion, Networks, fill_along_links, linked_views

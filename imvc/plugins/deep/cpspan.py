@@ -7,10 +7,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.parameters import NonNegative
-from imvc.core.stages import Representation
+from imvc import Context, NonNegative, Representation, Views
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.types import Array

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from imvc.core.parameters import Count, NonNegative
+from imvc import Count, NonNegative
 from imvc.plugins.deep.batches import Batch, random_subset
 from imvc.plugins.deep.imputer import DeepImputer
 from imvc.plugins.deep.networks import Network

@@ -2,7 +2,7 @@
 
 import torch
 
-from imvc.core.errors import ParameterError
+from imvc import ParameterError
 
 
 def choose_device(name: str) -> torch.device:

@@ -3,10 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.numerics.graphs import neighbor_graph, scatter_graphs, spectral_embedding, symmetrize
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import one_hot, reciprocal, unit_rows

@@ -4,11 +4,7 @@ import numpy as np
 from scipy import sparse
 from torch import Tensor
 
-from imvc.core.context import Context
-from imvc.core.data import View, Views
-from imvc.core.memory import require_memory
-from imvc.core.parameters import Count
-from imvc.core.stages import Completion
+from imvc import Completion, Context, Count, View, Views, require_memory
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.linalg import scatter_rows
 from imvc.numerics.types import Array, Matrix

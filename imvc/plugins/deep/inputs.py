@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.parameters import Count
-from imvc.core.stages import PerView
+from imvc import Context, Count, PerView
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.linalg import column_moments, reciprocal, scale_columns, unit_rows
 from imvc.numerics.text import inverse_frequencies, is_counts

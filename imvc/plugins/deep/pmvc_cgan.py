@@ -1,6 +1,6 @@
 """PMVC-CGAN: autoencoders with shared inner layers, whose decoders form a cycle GAN."""
 
-from imvc.core.parameters import NonNegative
+from imvc import NonNegative
 from imvc.plugins.deep.batches import Batch
 from imvc.plugins.deep.common_code import CommonCodeFusion, CommonCodeModel
 from imvc.plugins.deep.losses import cycle_gan_losses, mean_code, squared_error

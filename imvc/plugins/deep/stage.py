@@ -9,10 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative, NonNegativeInt, Positive
-from imvc.core.stages import Fusion, Stage
+from imvc import (
+    Consensus,
+    Context,
+    Count,
+    Fusion,
+    NonNegative,
+    NonNegativeInt,
+    Positive,
+    Stage,
+    Views,
+)
 from imvc.numerics.types import Array
 from imvc.plugins.deep.batches import Batch, Batcher, learn_scale
 from imvc.plugins.deep.device import choose_device

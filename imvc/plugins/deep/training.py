@@ -10,8 +10,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from imvc.core.context import Context
-from imvc.core.errors import FitError
+from imvc import Context, FitError
 from imvc.numerics.types import Array
 from imvc.plugins.deep.batches import Batch, Batcher, shuffled
 from imvc.plugins.deep.losses import squared_error

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from imvc.core.parameters import Count, NonNegative
+from imvc import Count, NonNegative
 from imvc.plugins.deep.batches import Batch, random_subset
 from imvc.plugins.deep.imputer import DeepImputer
 from imvc.plugins.deep.losses import (

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageEntry, StageSpec
+from imvc import MethodSpec, StageEntry, StageSpec, hookimpl
 
 _SCALED = ["normalize"]
 _NON_NEGATIVE = [*_SCALED, "non-negative"]

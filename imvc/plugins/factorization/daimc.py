@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.parameters import Count, NonNegative, Positive
+from imvc import Context, Count, NonNegative, Positive, Views
 from imvc.numerics.linalg import TINY, reciprocal, row_squares
 from imvc.numerics.nmf import mixed_nnls
 from imvc.numerics.types import Array

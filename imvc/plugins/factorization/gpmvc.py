@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import NonNegative
+from imvc import Context, Kind, NonNegative, Views
 from imvc.numerics.graphs import laplacian, symmetrize
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.private import PrivateNmf, PrivateState

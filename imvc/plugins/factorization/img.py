@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imvc.core.parameters import Positive
+from imvc import Positive
 from imvc.numerics.linalg import row_squares
 from imvc.numerics.simplex import project_simplex
 from imvc.numerics.types import Array

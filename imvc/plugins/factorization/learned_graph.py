@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative, Positive
+from imvc import Consensus, Context, Count, Kind, NonNegative, Positive, Views
 from imvc.numerics.conjugate import conjugate_gradients
 from imvc.numerics.graphs import laplacian, neighbor_graph, symmetrize
 from imvc.numerics.linalg import row_squares

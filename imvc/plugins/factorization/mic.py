@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from imvc.core.data import Views
-from imvc.core.parameters import NonNegative
+from imvc import NonNegative, Views
 from imvc.numerics.linalg import row_squares
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.private import PrivateNmf, PrivateState

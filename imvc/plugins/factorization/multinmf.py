@@ -1,6 +1,6 @@
 """MultiNMF."""
 
-from imvc.core.data import Views
+from imvc import Views
 from imvc.plugins.factorization.private import PrivateNmf
 from imvc.plugins.factorization.targets import FilledTarget, Target
 

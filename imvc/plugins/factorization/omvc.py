@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.signs import require_non_negative
+from imvc import Consensus, Context, Count, NonNegative, Views
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.private import PrivateNmf, PrivateState, first_basis
 from imvc.plugins.factorization.streaming import Streaming
@@ -59,7 +56,7 @@ class Omvc(PrivateNmf, Streaming):
         return Streaming.fit(self, views, context)
 
     def begin(self, chunk: Views, context: Context) -> PrivateState:
-        require_non_negative(chunk, self.name)
+        chunk.require_non_negative(self.name)
         known = self._encoded(chunk) if self.bases_ else None
         self.n_seen_ += chunk.n_samples
         self.n_observed_ = self.n_observed_ + [view.n_observed for view in chunk]

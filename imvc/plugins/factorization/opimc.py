@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative
+from imvc import Consensus, Context, Count, Kind, NonNegative, Views
 from imvc.numerics.linalg import TINY, one_hot, reciprocal, softmax
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.shared import FactorProblem, SharedFactor, SharedState

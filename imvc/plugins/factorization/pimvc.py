@@ -3,10 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative, Positive
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Positive, Views
 from imvc.numerics.conjugate import conjugate_gradients
 from imvc.numerics.graphs import laplacian, scatter_graphs
 from imvc.numerics.linalg import reciprocal

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from imvc.core.parameters import NonNegative, Positive
+from imvc import NonNegative, Positive
 from imvc.numerics.linalg import TINY, row_squares
 from imvc.numerics.simplex import project_simplex
 from imvc.numerics.types import Array, Matrix

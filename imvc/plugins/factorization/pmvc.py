@@ -1,10 +1,6 @@
 """PMVC."""
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.errors import FitError
-from imvc.core.parameters import NonNegative
-from imvc.core.signs import require_non_negative
+from imvc import Context, FitError, NonNegative, Views
 from imvc.numerics.nmf import mixed_nnls, nnls
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.shared import FactorProblem, SharedFactor, SharedState
@@ -36,7 +32,7 @@ class Pmvc(SharedFactor):
     sparsity: NonNegative = 0.01
 
     def start(self, views: Views, context: Context) -> SharedState:
-        require_non_negative(views, self.name)
+        views.require_non_negative(self.name)
         return SharedState.of(views, starting_mixture(views, context.n_clusters, context.rng))
 
     def solve_basis(self, state: SharedState, view: int, gram: Array, cross: Array) -> Array:

@@ -5,11 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, View, Views
-from imvc.core.parameters import Count, NonNegative, Positive
-from imvc.core.signs import require_non_negative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Positive, View, Views
 from imvc.numerics.linalg import reciprocal, row_squares
 from imvc.numerics.nmf import fixed_sum_nnls, nnls
 from imvc.numerics.types import Array
@@ -137,7 +133,7 @@ class PrivateNmf(PrivateFactors):
         return 0.0, 0.0
 
     def start(self, views: Views, context: Context) -> PrivateState:
-        require_non_negative(views, self.name)
+        views.require_non_negative(self.name)
         mixture = starting_mixture(views, context.n_clusters, context.rng)
         bases = [first_basis(view, mixture) for view in views]
         return PrivateState.of(self.targets(views), mixture, bases)

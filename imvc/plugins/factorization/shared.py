@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.targets import Target
 

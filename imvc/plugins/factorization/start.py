@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imvc.core.data import Views
+from imvc import Views
 from imvc.numerics.eigen import dense_top_eigen, orthonormal
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import one_hot, unit_rows

@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.plugins.factorization.targets import Moments
 
 

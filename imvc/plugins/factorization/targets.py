@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imvc.core.data import View
+from imvc import View
 from imvc.numerics.linalg import reciprocal, row_squares, scatter_rows
 from imvc.numerics.nmf import quadratic_loss
 from imvc.numerics.types import Array, Matrix

@@ -1,7 +1,6 @@
 """The graph family: methods that fuse or learn a neighbour graph per view."""
 
-from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageEntry, StageSpec
+from imvc import MethodSpec, StageEntry, StageSpec, hookimpl
 
 _STAGES = [
     ("knn-graph", "knn:KnnGraph", "A sparse nearest-neighbour graph per view."),

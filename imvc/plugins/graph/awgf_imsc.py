@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import NonNegative, NonNegativeInt, Positive
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Fusion, Kind, NonNegative, NonNegativeInt, Positive, Views
 from imvc.numerics.edges import Edges
 from imvc.numerics.graphs import without_loops
 from imvc.numerics.kmeans import kmeans

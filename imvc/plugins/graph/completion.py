@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import View, Views
-from imvc.core.kinds import Kind
-from imvc.core.stages import Completion
+from imvc import Completion, Context, Kind, View, Views
 from imvc.numerics.graphs import scatter_graphs, without_loops
 from imvc.numerics.linalg import scale_rows, stochastic_rows
 from imvc.numerics.types import Matrix

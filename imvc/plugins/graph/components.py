@@ -4,12 +4,7 @@ import warnings
 
 from scipy.sparse.csgraph import connected_components
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus
-from imvc.core.errors import ImvcWarning
-from imvc.core.kinds import Kind
-from imvc.core.recipes import stage
-from imvc.core.stages import Assignment
+from imvc import Assignment, Consensus, Context, ImvcWarning, Kind, stage
 from imvc.numerics.linalg import one_hot
 
 

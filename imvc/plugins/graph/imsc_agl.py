@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, View, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative, NonNegativeInt, Positive
-from imvc.core.stages import Fusion
+from imvc import (
+    Consensus,
+    Context,
+    Count,
+    Fusion,
+    Kind,
+    NonNegative,
+    NonNegativeInt,
+    Positive,
+    View,
+    Views,
+)
 from imvc.numerics.eigen import orthonormal, principal_axes
 from imvc.numerics.graphs import spectral_embedding, symmetrize
 from imvc.numerics.linalg import dense, row_squares, scale_rows, scatter_rows, unit_rows

@@ -4,12 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.errors import FitError
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, FitError, Fusion, Kind, NonNegative, Views
 from imvc.numerics.edges import Edges
 from imvc.numerics.graphs import scatter_graphs, without_loops
 from imvc.numerics.linalg import stochastic_rows

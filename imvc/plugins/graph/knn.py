@@ -1,10 +1,6 @@
 """The neighbour graph of each view."""
 
-from imvc.core.context import Context
-from imvc.core.data import Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count
-from imvc.core.stages import Representation
+from imvc import Context, Count, Kind, Representation, Views
 from imvc.numerics.metric import Metric
 from imvc.numerics.neighbor_weights import Weights, knn_graph
 

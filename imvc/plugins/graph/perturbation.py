@@ -4,11 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Fusion, Kind, NonNegative, Views
 from imvc.numerics.eigen import top_eigen
 from imvc.numerics.graphs import laplacian, normalized_affinity, symmetrize
 from imvc.numerics.linalg import TINY

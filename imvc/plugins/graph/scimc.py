@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, View, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, View, Views
 from imvc.numerics.eigen import top_eigen
 from imvc.numerics.graphs import symmetrize
 from imvc.numerics.linalg import polar, reciprocal

@@ -1,7 +1,6 @@
 """The kernel family: methods that complete, combine or fuse a kernel per view."""
 
-from imvc.core.hooks import hookimpl
-from imvc.core.specs import MethodSpec, StageEntry, StageSpec
+from imvc import MethodSpec, StageEntry, StageSpec, hookimpl
 
 _STAGES = [
     ("gaussian-kernel", "kernels:GaussianKernel", "Each view's Gaussian kernel."),

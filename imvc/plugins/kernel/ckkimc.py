@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative, Positive
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Positive, Views
 from imvc.numerics.subspaces import improve_eigen, overlap, pulled_towards, shared_basis
 from imvc.plugins.kernel.embedding import base_partitions
 from imvc.plugins.kernel.imputed import ImputedKernel

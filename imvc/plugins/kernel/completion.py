@@ -8,12 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import View, Views
-from imvc.core.errors import DataError
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Completion
+from imvc import Completion, Context, Count, DataError, Kind, NonNegative, View, Views
 from imvc.numerics.kernels import FactoredKernel, kernel_factor
 from imvc.numerics.linalg import TINY, row_squares, scatter_rows
 from imvc.numerics.types import Array

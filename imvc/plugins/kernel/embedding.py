@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, View, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count
-from imvc.core.stages import Fusion, Representation
+from imvc import Consensus, Context, Count, Fusion, Kind, Representation, View, Views
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.graphs import normalized_affinity, symmetrize
 from imvc.numerics.kernels import kernel_eigen

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from imvc.core.data import Views
+from imvc import Views
 from imvc.numerics.linalg import TINY
 from imvc.numerics.simplex import power_weights
 from imvc.numerics.subspaces import Operator

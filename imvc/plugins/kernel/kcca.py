@@ -1,10 +1,6 @@
 """Kernel canonical correlation analysis."""
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Views
 from imvc.numerics.canonical import canonical_maps
 from imvc.numerics.kernels import kernel_factor
 

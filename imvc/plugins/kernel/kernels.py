@@ -5,11 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from imvc.core.context import Context
-from imvc.core.data import View, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, Positive
-from imvc.core.stages import Representation
+from imvc import Context, Count, Kind, Positive, Representation, View, Views
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.gaussian_kernel import exact_gaussian, landmark_gaussian, pairwise_squares
 from imvc.numerics.kernels import FactoredKernel, center_kernel, unit_diagonal

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.parameters import Count, NonNegative
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.numerics.linalg import polar
 from imvc.numerics.subspaces import span_coordinates
 from imvc.plugins.kernel.embedding import EMBEDDABLE, base_partitions

@@ -5,11 +5,7 @@ from typing import Annotated
 import numpy as np
 import scipy.linalg
 
-from imvc.core.context import Context
-from imvc.core.data import Consensus, Views
-from imvc.core.kinds import Kind
-from imvc.core.parameters import Count, NonNegative, Range
-from imvc.core.stages import Fusion
+from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Range, Views
 from imvc.numerics.eigen import top_eigen
 from imvc.numerics.kernels import kernel_factor
 from imvc.numerics.linalg import scatter_rows

@@ -1,0 +1,1 @@
+"""Worker pools, Dask, and views that are partitioned on disk."""

@@ -1,0 +1,1 @@
+"""Arrays, frames and AnnData into checked `Views`, and the schema that new data must match."""

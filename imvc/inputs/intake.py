@@ -1,0 +1,194 @@
+"""The door: check whatever the user passes as `views`, and convert it to `Views`, once."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from imvc.core.data import View, Views
+from imvc.core.errors import DataError, ImvcWarning, examples
+from imvc.core.kinds import Kind
+from imvc.inputs.categories import encode
+from imvc.inputs.frames import has_default_index, is_frame, to_grid
+from imvc.inputs.ids import align
+from imvc.inputs.precomputed import in_row_order, observed_block
+from imvc.inputs.rows import DeferredRows
+from imvc.inputs.schema import ViewSchema, find_views
+from imvc.inputs.table import Table
+from imvc.numerics.types import Array
+
+_BLOCK_CELLS = 2**17
+_DEFERRED_ABOVE = 4_096
+
+
+def as_views(
+    views: Any,
+    mask: Any = None,
+    *,
+    exact_ids: bool = False,
+    like: Sequence[ViewSchema] = (),
+    defer: bool = False,
+) -> Views:
+    """Convert arrays, sparse matrices, DataFrames or AnnData, in a list or a dict, to `Views`.
+
+    Parameters
+    ----------
+    views : list, dict, MuData or Views
+    mask : array or DataFrame of shape (n_samples, n_views)
+        True where a view is observed. A DataFrame is matched by ID and by view name.
+    exact_ids : bool
+        Accept IDs that nearly match across views as different samples.
+    like : list of ViewSchema
+        A model's ``schema_``, so that word columns are read as they were in training.
+    defer : bool
+        For imvc's own use: leave a large dense view's observed rows where they are.
+    """
+    if isinstance(views, Views):
+        if mask is not None:
+            views = views.hide(checked_mask(mask, views.sample_ids, views.names))
+        return with_everyone_observed(views)
+    named = _named(views)
+    given = [(name, values) for name, values in named if values is not None]
+    grids = [to_grid(name, values) for name, values in given]
+    if like:
+        slots = [slot for slot, (_, values) in enumerate(named) if values is not None]
+        grids = list(map(ViewSchema.prepare, find_views(like, grids, slots, len(named)), grids))
+    numbered = {len(values) for _, values in given if has_default_index(values)}
+    if len(numbered) > 1:
+        warnings.warn(
+            "DataFrames of different lengths were joined on their row numbers 0, 1, 2... "
+            "If those do not identify the samples, set each index to the sample IDs.",
+            ImvcWarning,
+            stacklevel=2,
+        )
+    return join(list(map(encode, grids)), mask, exact_ids=exact_ids, defer=defer)
+
+
+def _named(views: Any) -> list[tuple[str, Any]]:
+    views = getattr(views, "mod", views) if hasattr(views, "obs_names") else views
+    if isinstance(views, Table) or len(getattr(views, "shape", ())) == 2:
+        views = [views]
+    if isinstance(views, Mapping):
+        return [(str(name), values) for name, values in views.items()]
+    if isinstance(views, Sequence | np.ndarray) and not any(
+        isinstance(each, str | PathLike) for each in views
+    ):
+        return [(f"view_{position}", values) for position, values in enumerate(views)]
+    raise DataError(
+        "The views must be a list or dict of arrays, sparse matrices or DataFrames; got "
+        f"{views!r:.80}. For files, pass what imvc.read(paths) returns."
+    )
+
+
+def join(
+    tables: Sequence[Table], mask: Any = None, *, exact_ids: bool = False, defer: bool = False
+) -> Views:
+    """Join tables on their IDs, in order of first appearance, or by position if none has IDs."""
+    if not tables:
+        raise DataError("There are no views. Pass at least one table.")
+    return with_everyone_observed(assemble(tables, *align(tables, exact_ids), mask, defer=defer))
+
+
+def assemble(
+    tables: Sequence[Table],
+    sample_ids: Array,
+    positions: Sequence[Array],
+    mask: Any = None,
+    *,
+    defer: bool = False,
+) -> Views:
+    """Keep each aligned table's observed rows. A sample may be left with no view."""
+    if mask is not None:
+        mask = checked_mask(mask, sample_ids, [table.name for table in tables])
+    views = []
+    notes: list[str] = []
+    for column, (table, rows) in enumerate(zip(tables, positions, strict=True)):
+        if table.values.shape[1] == 0:
+            raise DataError(f"{table.label} is empty: it has no feature columns. Leave it out.")
+        local = np.arange(len(rows)) if mask is None else np.flatnonzero(mask[rows, column])
+        if (np.diff(rows) < 0).any():
+            local = local[np.argsort(rows[local])]
+        ids = sample_ids if table.ids is None else table.ids
+        notes += table.notes
+        if table.kind is Kind.FEATURES:
+            values = _floats(table.values)
+            local = _observed_rows(table, values, local, ids, notes)
+            if not np.array_equal(local, np.arange(len(rows))):
+                is_large = isinstance(values, np.ndarray) and len(local) > _DEFERRED_ABOVE
+                values = DeferredRows(values, local) if defer and is_large else values[local]
+        else:
+            table = in_row_order(replace(table, values=_floats(table.values)))
+            values, local = observed_block(table, local, ids)
+        kind, names = table.kind, table.feature_names
+        views.append(View(table.name, values, rows[local], kind, names, table.categories))
+    return Views(tuple(views), sample_ids, notes=tuple(notes))
+
+
+def checked_mask(mask: Any, sample_ids: Array, names: Sequence[str]) -> Array:
+    """Return a mask as booleans of shape (n_samples, n_views), or refuse it."""
+    if is_frame(mask) and mask.ndim == 2:
+        if set(mask.columns) == set(names):
+            mask = mask[list(names)]
+        if mask.index.is_unique and (rows := mask.index.get_indexer(sample_ids)).min() >= 0:
+            mask = mask.iloc[rows]
+        elif sample_ids.dtype == object and not has_default_index(mask):
+            raise DataError("The mask's index must list each sample ID once. Correct it.")
+    mask, shape = np.asarray(mask), (len(sample_ids), len(names))
+    if mask.shape != shape:
+        raise DataError(f"The mask must be samples x views, {shape}; its shape is {mask.shape}.")
+    if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
+        raise DataError("The mask must hold only true (observed) and false, or 1 and 0.")
+    return np.asarray(mask, dtype=bool)
+
+
+def with_everyone_observed(views: Views) -> Views:
+    """Refuse samples that have no view."""
+    if not views.counts.all():
+        raise DataError(
+            f"These samples have no view at all: {examples(views.sample_ids[views.counts == 0])}. "
+            f"Remove them, or give each a row in one of: {', '.join(views.names)}."
+        )
+    return views
+
+
+def _floats(values: Any) -> Any:
+    """Use single precision wherever it holds the values exactly."""
+    kind = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+    values = sparse.csr_array(values) if sparse.issparse(values) else values
+    return values.astype(kind, copy=False)
+
+
+def _observed_rows(table: Table, values: Any, local: Array, ids: Array, notes: list[str]) -> Array:
+    # One product finds the few rows worth a closer look, with no temporary of the view's size.
+    with np.errstate(all="ignore"):
+        sums = (values @ np.linspace(1, 2, values.shape[1], dtype=values.dtype))[local]
+    suspects = local[~np.isfinite(sums) | (sums == 0)]
+    is_blank, is_zero = np.zeros((2, values.shape[0]), dtype=bool)
+    step = len(local) + 1 if sparse.issparse(values) else _BLOCK_CELLS // values.shape[1] + 1
+    for start in range(0, len(suspects), step):
+        rows = suspects[start : start + step]
+        block = values[rows]
+        if not sparse.issparse(block) and np.isnan(block).all():
+            is_blank[rows] = True
+            continue
+        if (infinite := abs(block) == np.inf).sum():
+            row, column = (each[0] for each in infinite.nonzero())
+            feature = column if table.feature_names is None else table.feature_names[column]
+            raise DataError(
+                f"{table.label} has an infinite value for sample {str(ids[rows[row]])!r} in "
+                f"column {str(feature)!r}. Replace it with a number, or leave the cell empty."
+            )
+        is_blank[rows] = (block != block).sum(axis=1) == values.shape[1]
+        is_zero[rows] = (block != 0).sum(axis=1) == 0
+    if is_zero.any() and (table.zero_rows_missing or values.shape[1] > 1):
+        verdict = (
+            "They count as missing."
+            if table.zero_rows_missing
+            else "They count as measured; if they mean a missing view, use --zero-rows-missing."
+        )
+        notes.append(f"{table.label}: all values are 0 for {examples(ids[is_zero])}. {verdict}")
+    return local[~(is_blank | (is_zero & table.zero_rows_missing))[local]]

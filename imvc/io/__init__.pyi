@@ -1,0 +1,9 @@
+from .contents import Contents as Contents
+from .dataset import Dataset as Dataset
+from .dataset import read as read
+from .dataset import read_dataset as read_dataset
+from .labels import read_labels as read_labels
+from .masks import read_mask as read_mask
+from .masks import read_masks as read_masks
+from .options import ReadOptions as ReadOptions
+from .results.writers import write_csv as write_csv

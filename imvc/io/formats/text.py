@@ -1,0 +1,303 @@
+"""Read CSV, TSV and white-space tables, also compressed.
+
+The first lines settle the layout. A regular body then goes to Arrow's parser; any other is read
+in chunks, which also finds the line to blame.
+"""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import threading
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from imvc.core.errors import DataError
+from imvc.core.memory import require_memory
+from imvc.inputs.cells import Notation
+from imvc.inputs.grid import Grid
+from imvc.io.formats.arrow import from_arrow, to_objects
+from imvc.io.formats.dialect import WHITE_SPACE, find_decimal, find_separator
+from imvc.io.options import ReadOptions
+from imvc.io.tables.headers import Head, find_head, is_comment, verbatim_columns
+
+MAX_LINE_CHARACTERS = 2**26
+_HEAD_CHARACTERS, _HEAD_LINES = 2**16, 6
+_CHUNK_CHARACTERS = 2**21
+# Arrow pays for every column in every block, so wider tables are parsed as one long column.
+_ARROW_MAX_COLUMNS = 500
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_CELL_LIMIT_LOCK = threading.Lock()
+_ADVICE = "Split it, or keep fewer columns."
+
+
+@dataclass(frozen=True)
+class _Format:
+    """What the first lines showed."""
+
+    origin: str
+    separator: str
+    notation: Notation
+    width: int
+    verbatim: list[int]
+
+
+def read_text(path: Path, options: ReadOptions) -> list[Grid]:
+    """Read one table."""
+    with _open_lines(path, options) as file:
+        lines = _first_lines(file)
+        hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
+        lines[:1] = ["\n"] if hint else lines[:1]
+        separator = options.separator or (hint[1] if hint else find_separator(lines))
+        rows, ends = _records(lines, iter(()), separator)
+        head = find_head(rows, options, str(path))
+        body = rows[head.start :]
+        verbatim = verbatim_columns(head, body, options)
+        cells = (c for row in body for i, c in enumerate(row[:2000]) if i not in verbatim)
+        decimal = options.decimal or find_decimal(cells, separator, str(path))
+        notation = Notation(decimal, options.na_values)
+        form = _Format(str(path), separator, notation, head.width, verbatim)
+        skipped = ends[head.start - 1] if head.start else 0
+        grid = None
+        if sum(map(len, lines)) >= _HEAD_CHARACTERS and options.encoding in (None, "utf-8"):
+            grid = _read_with_arrow(path, form, lines[skipped:], body[:-1], skipped)
+        grid = grid or _read_in_chunks(chain(lines[skipped:], file), form, skipped)
+    return [with_head(grid, head)]
+
+
+def with_head(grid: Grid, head: Head) -> Grid:
+    """Give a grid the names and notes of its head."""
+    names = None if head.names is None else np.array(head.names, dtype=object)
+    return replace(grid, feature_names=names, notes=tuple(head.notes))
+
+
+@contextmanager
+def _open_lines(path: Path, options: ReadOptions) -> Iterator[Iterator[str]]:
+    encoding = "utf-8-sig" if options.encoding in (None, "utf-8") else options.encoding
+    with ExitStack() as stack:
+        binary = stack.enter_context(_open_binary(path, stack))
+        file = io.TextIOWrapper(binary, encoding, newline="")
+        try:
+            yield _bounded_lines(file, path)
+        except csv.Error as error:
+            raise DataError(
+                f"{path} has a cell past the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                "Look for a quote that is never closed."
+            ) from error
+        except UnicodeError as error:
+            raise DataError(
+                f"{path} is not {options.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
+                "encoding: --encoding cp1252 for Excel's plain CSV, utf-16 for its Unicode text."
+            ) from error
+
+
+def _open_binary(path: Path, stack: ExitStack) -> Any:
+    suffix = path.suffix.lower()
+    if suffix == ".zst":
+        return pa.input_stream(path, "zstd")
+    if suffix != ".zip":
+        return _OPENERS.get(suffix, open)(path, "rb")
+    archive = stack.enter_context(zipfile.ZipFile(path))
+    members = [n for n in archive.namelist() if n[-1] != "/" and not n.startswith("__MACOSX")]
+    if len(members) != 1:
+        raise DataError(f"{path} holds {len(members)} files. Unpack it, and name the tables.")
+    return archive.open(members[0])
+
+
+def _bounded_lines(file: IO[str], path: Path) -> Iterator[str]:
+    while line := file.readline(MAX_LINE_CHARACTERS):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise DataError(f"{path} has a line past the limit of {len(line):,} characters.")
+        if "\0" in line:
+            raise DataError(
+                f"{path} is not a text table, or is damaged: it holds zero bytes. Check that its "
+                "ending names its format; for UTF-16 text, use --encoding utf-16."
+            )
+        yield line
+
+
+def _first_lines(file: Iterator[str]) -> list[str]:
+    lines: list[str] = []
+    size = counted = 0
+    for line in file:
+        lines.append(line)
+        if line[0] != "#":
+            size, counted = size + len(line), counted + 1
+        if size >= _HEAD_CHARACTERS and counted >= _HEAD_LINES:
+            break
+    return lines
+
+
+def _records(
+    lines: list[str], more: Iterable[str], separator: str
+) -> tuple[list[list[str]], list[int]]:
+    """Split lines into cells, and say how many lines each row has used up.
+
+    A quoted cell that is still open at the last line goes on in `more`.
+    """
+    source: Iterable[str] = chain(lines, more)
+    if separator == WHITE_SPACE:
+        source = (line.replace("\t", " ").strip() + "\n" for line in source)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], []
+    with _long_cells():
+        while reader.line_num < len(lines):
+            rows.append(next(reader))
+            ends.append(reader.line_num)
+    return rows, ends
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Let a cell be as long as a line. The csv module's limit is global, so it is put back."""
+    with _CELL_LIMIT_LOCK:
+        earlier = csv.field_size_limit(MAX_LINE_CHARACTERS)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(earlier)
+
+
+def _convert_options(form: _Format, types: dict[str, Any]) -> Any:
+    return arrow_csv.ConvertOptions(
+        column_types=types,
+        null_values=form.notation.missing,
+        decimal_point=form.notation.decimal or ".",
+    )
+
+
+def _read_with_arrow(
+    path: Path, form: _Format, lines: list[str], rows: list[list[str]], skipped: int
+) -> Grid | None:
+    """Return None if the table is not regular enough."""
+    text, suffix = "".join(lines), path.suffix.lower()
+    length = len(rows[0]) if rows else 0
+    is_padded = ' "' in text or (form.separator == WHITE_SPACE and re.search(r"\t|  ", text))
+    if not form.width <= length <= _ARROW_MAX_COLUMNS or is_padded or not path.is_file():
+        return None
+    if suffix in (".xz", ".zip") or any(len(row) not in (0, length) for row in rows):
+        return None
+    require_memory(16 * length * len(rows) * path.stat().st_size / len(text), str(path), _ADVICE)
+    worded = _parse([row[: form.width] for row in rows if row], form).texts
+    kinds = [pa.string() if c in worded else pa.float64() for c in range(form.width)]
+    types = {str(c): kind for c, kind in enumerate(kinds + [pa.null()] * (length - form.width))}
+    # An empty line becomes a row without an ID, which keeps the rows' numbers right.
+    has_ids = 0 in worded and not any(row and row[0].strip().isdigit() for row in rows)
+    with suppress(pa.ArrowException, UnicodeError):
+        table = arrow_csv.read_csv(
+            path,
+            arrow_csv.ReadOptions(skip_rows=skipped, column_names=list(types)),
+            arrow_csv.ParseOptions(
+                delimiter=form.separator,
+                newlines_in_values='"' in text,
+                ignore_empty_lines=not has_ids and form.width > 1,
+            ),
+            _convert_options(form, types),
+        ).select(range(form.width))
+        lines_in_file = np.arange(len(table)) + skipped + 1
+        return replace(from_arrow(table, form.origin), lines=lines_in_file, notation=form.notation)
+    return None
+
+
+def _read_in_chunks(file: Iterator[str], form: _Format, skipped: int) -> Grid:
+    parts, numbers, size = [], [], 0
+    while first := next(file, ""):
+        lines = [first, *islice(file, _CHUNK_CHARACTERS // max(len(first), 8 * form.width))]
+        if part := _parse_flat(lines, form):
+            ends = kept = list(range(1, len(lines) + 1))
+        else:
+            rows, ends = _records(lines, file, form.separator)
+            whole = {
+                end: _whole_row(row, form, skipped + end)
+                for row, end in zip(rows, ends, strict=True)
+            }
+            kept = [end for end in ends if whole[end]]
+            part = _parse([whole[end] for end in kept], form)
+        parts.append(part)
+        numbers.append(np.array(kept, dtype=np.intp) + skipped)
+        skipped, size = skipped + ends[-1], size + part.values.nbytes
+        require_memory(size, form.origin, _ADVICE)
+    parts = parts or [_parse([], form)]
+    texts = {
+        column: np.concatenate([p.texts.get(column, np.full(len(p.values), None)) for p in parts])
+        for column in set().union(*(part.texts for part in parts))
+    }
+    values = np.concatenate([part.values for part in parts])
+    return replace(
+        parts[0], values=values, texts=texts, lines=np.concatenate(numbers or [np.arange(0)])
+    )
+
+
+def _whole_row(row: list[str], form: _Format, line: int) -> list[str]:
+    """Return a row of the table's width, or an empty list for a line that is no row."""
+    if len(row) == form.width:
+        return row
+    if not any(map(str.strip, row)):
+        return [""] * form.width if form.width == 1 else []
+    if len(row) > form.width and not any(map(str.strip, row[form.width :])):
+        return row[: form.width]
+    if is_comment(row):
+        return []
+    cause = "is cut short" if len(row) < form.width else "has a separator in an unquoted cell"
+    raise DataError(
+        f"{form.origin}, row {line} ({row[0]!r:.40}) has {len(row):,} cells, where the table has "
+        f"{form.width:,}. Check whether it {cause}; if {form.separator!r} is not the separator, "
+        "use --separator."
+    )
+
+
+def _parse_flat(lines: list[str], form: _Format) -> Grid | None:
+    """Parse rows of plain numbers, perhaps after an ID, as one column; else return None."""
+    separator, texts = form.separator, {}
+    if form.verbatim not in ([], [0]) or form.width < 2:
+        return None
+    if separator == WHITE_SPACE:
+        lines = [" ".join(line.split()) for line in lines]
+    if any(line.count(separator) != form.width - 1 for line in lines):
+        return None
+    lines = [line.rstrip("\r\n") for line in lines]
+    if form.verbatim:
+        cut = [line.partition(separator) for line in lines]
+        lines = [separator + rest for _, _, rest in cut]
+        ids = [re.sub(r'^"([^"]*)"$', r"\1", c).strip() if '"' in c else c.strip() for c, *_ in cut]
+        if any('"' in each for each in ids):
+            return None
+        texts = {0: np.array(ids, dtype=object)}
+    cells = separator.join([*lines, ""]).encode().replace(separator.encode(), b"\n")
+    with suppress(pa.ArrowInvalid):
+        column = arrow_csv.read_csv(
+            pa.py_buffer(cells),
+            arrow_csv.ReadOptions(column_names=["cells"], block_size=2**18),
+            arrow_csv.ParseOptions(delimiter="\x01", ignore_empty_lines=False),
+            _convert_options(form, {"cells": pa.float64()}),
+        )[0]
+        values = column.to_numpy().reshape(len(lines), form.width)
+        return Grid("", values, origin=form.origin, texts=texts, notation=form.notation)
+    return None
+
+
+def _parse(rows: list[list[str]], form: _Format) -> Grid:
+    cells = pa.array(rows, pa.large_list(pa.large_string())).flatten()
+    is_text = np.zeros((len(rows), form.width), dtype=bool)
+    is_text[:, form.verbatim] = True
+    values = np.full(is_text.shape, np.nan)
+    rest = ~is_text
+    values[rest], is_text[rest] = form.notation.parse(cells.filter(pa.array(rest.ravel())))
+    worded = np.union1d(np.flatnonzero(is_text.any(axis=0)), form.verbatim).astype(int)
+    found = np.full((len(worded), len(rows)), None)
+    wanted = is_text[:, worded].T
+    positions = (np.arange(len(rows)) * form.width + worded[:, None])[wanted]
+    found[wanted] = to_objects(cells.take(positions))
+    texts = dict(zip(worded.tolist(), found, strict=True))
+    return Grid("", values, origin=form.origin, texts=texts, notation=form.notation)

@@ -1,0 +1,64 @@
+"""The files of a clustering: ``labels.csv``, ``embedding.csv`` and ``run.json``."""
+
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imvc.core.registry import registry
+from imvc.io.results.writers import write_csv
+from imvc.model.pipeline import Pipeline
+from imvc.numerics.linalg import dense
+
+
+def label_columns(placed: Pipeline) -> dict[str, Any]:
+    """Return each sample's cluster, its confidence and the number of views that it has."""
+    return {
+        "sample": placed.sample_ids_,
+        "cluster": placed.labels_,
+        "confidence": np.round(placed.confidence_.astype(np.float64), 6),
+        "views": placed.mask_.sum(axis=1),
+    }
+
+
+def write_labels(path: Path, placed: Pipeline) -> None:
+    """Write the `label_columns`."""
+    write_csv(path, label_columns(placed))
+
+
+def write_embedding(path: Path, placed: Pipeline) -> None:
+    """Write each sample's coordinates, in single precision, which halves the file."""
+    values = dense(placed.embedding_).astype(np.float32)
+    write_csv(path, {"sample": placed.sample_ids_, "dim": values})
+
+
+def write_run(path: Path, placed: Pipeline, **details: Any) -> None:
+    """Record what it takes to repeat a run: the recipe, the seed, the versions and `details`."""
+    n_clusters = placed.memberships_.shape[1]
+    record = {
+        "method": placed.name,
+        "n_clusters": n_clusters,
+        "seed": placed.seed_,
+        "n_samples": len(placed.labels_),
+        "cluster_sizes": np.bincount(placed.labels_, minlength=n_clusters),
+        "recipe": placed.recipe(),
+        "versions": _versions(placed),
+        **details,
+    }
+    text = json.dumps(record, indent=2, ensure_ascii=False, default=lambda array: array.tolist())
+    path.write_text(text + "\n", "utf-8", errors="backslashreplace")
+
+
+def _versions(model: Pipeline) -> dict[str, str]:
+    known = registry()
+    libraries = ["imvc", "numpy", "scipy", "scikit-learn"]
+    if any(known.stages[stage.name].extra == "deep" for stage in model.stages_):
+        libraries.append("torch")
+    plugins = [known.owner("stage", stage.name) for stage in model.stages_]
+    if model.name in known.methods:
+        plugins.append(known.owner("method", model.name))
+    versions = {"python": platform.python_version()} | {name: version(name) for name in libraries}
+    return versions | {plugin.package: plugin.version for plugin in plugins}

@@ -1,0 +1,171 @@
+"""Where a command's result goes: checked before the work starts, and replaced all at once."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from imvc.core.errors import ImvcError
+from imvc.model.atomic import atomic_path
+
+RESULT_FILES = ("labels.csv", "embedding.csv", "model.imvc", "run.json", "report.html")
+LABEL_PARTS = "labels"
+
+
+def result_files(folder: Path) -> list[str]:
+    """Name every file that a clustering in `folder` may have, partitioned labels included."""
+    parts = folder.glob(f"{LABEL_PARTS}/part-{'[0-9]' * 5}*.parquet")
+    return [*RESULT_FILES, *(f"{LABEL_PARTS}/{part.name}" for part in parts)]
+
+
+class OutputError(ImvcError):
+    """A result cannot be written where it was asked for."""
+
+
+class ResultFolder:
+    """A folder that takes a set of files together. Build it before the work, so it refuses early.
+
+    Parameters
+    ----------
+    path : path
+    names : iterable of str
+        Every file that this sort of result may have, relative to the folder. Those of an earlier
+        result all go when the new one arrives. No other file in the folder is touched.
+    force : bool
+        Whether an earlier result may be replaced.
+    inputs : iterable of paths
+        Files that the command reads, which even `force` never replaces.
+
+    Examples
+    --------
+    >>> folder = ResultFolder("out", ["labels.csv"], force=False)  # doctest: +SKIP
+    >>> with folder.writing() as staging:  # doctest: +SKIP
+    ...     (staging / "labels.csv").write_text("...")
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        names: Iterable[str],
+        *,
+        force: bool = False,
+        inputs: Iterable[str | Path] = (),
+    ) -> None:
+        self.path, self.force = Path(path), force
+        self.names = [Path(name) for name in names]
+        self.inputs = [Path(each) for each in inputs]
+        _check_writable(self.path)
+        self._earlier(self.names)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield an empty folder, whose files become the result if the block succeeds."""
+        target = self.path.resolve()
+        # Inside the target if it exists: it may be a mount point, or its parent read-only.
+        home = target if target.exists() else target.parent
+        staging = home / f".imvc-new-{secrets.token_hex(4)}"
+        with _explained(self.path):
+            try:
+                staging.mkdir(parents=True)
+                yield staging
+                written = [p.relative_to(staging) for p in staging.rglob("*") if p.is_file()]
+                for name in written:
+                    with (staging / name).open("rb+") as file:
+                        os.fsync(file.fileno())
+                if target.exists():
+                    _swap(target, self._earlier([*self.names, *written]), staging, written)
+                else:
+                    staging.rename(target)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+
+    def _earlier(self, names: Iterable[Path]) -> list[Path]:
+        found = [name for name in dict.fromkeys(names) if os.path.lexists(self.path / name)]
+        for name in found:
+            _check_replaceable(self.path / name, self.force, self.inputs)
+        return found
+
+
+class ResultFile:
+    """A result that is one file. It has the parameters and the guarantees of `ResultFolder`."""
+
+    def __init__(
+        self, path: str | Path, *, force: bool = False, inputs: Iterable[str | Path] = ()
+    ) -> None:
+        self.path, self.force, self.inputs = Path(path), force, [Path(each) for each in inputs]
+        _check_writable(self.path.parent)
+        self._check()
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield a path with the same ending, which becomes the result if the block succeeds."""
+        with _explained(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_path(self.path) as temporary:
+                yield temporary
+                self._check()
+
+    def _check(self) -> None:
+        if self.path.exists():
+            _check_replaceable(self.path, self.force, self.inputs)
+
+
+def _check_writable(folder: Path) -> None:
+    nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+    if not nearest.is_dir():
+        raise OutputError(f"{nearest} is not a folder. Choose another place with -o.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise OutputError(f"You may not write in {nearest}. Choose another place with -o.")
+
+
+def _check_replaceable(path: Path, force: bool, inputs: list[Path]) -> None:
+    if path.exists():
+        if not path.is_file():
+            raise OutputError(f"{path} exists and is not a file. Choose another place with -o.")
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise OutputError(
+                f"The result would replace {path}, which is an input. Choose another place with -o."
+            )
+    if not force:
+        raise OutputError(
+            f"{path} already exists. Pass --force to replace the earlier result, "
+            "or choose another place with -o."
+        )
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"{path} cannot be written: {error.strerror or error}. Any earlier result is "
+            "unchanged. Free some space, or choose another place with -o."
+        ) from error
+
+
+def _swap(target: Path, earlier: list[Path], staging: Path, written: list[Path]) -> None:
+    """Move every earlier file out before any new one moves in; undo the moves on a failure."""
+    kept = target / f".imvc-earlier-{secrets.token_hex(4)}"
+    moves = [(target / name, kept / name) for name in earlier]
+    moves += [(staging / name, target / name) for name in written]
+    begun = []
+    try:
+        for name in set(earlier) & set(written):
+            if (target / name).exists():
+                shutil.copymode(target / name, staging / name)
+        for _, destination in moves:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+        for source, destination in moves:
+            begun.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(begun):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        # Not in a `finally`: should undoing fail too, this folder is all that holds the result.
+        shutil.rmtree(kept, ignore_errors=True)
+        raise
+    shutil.rmtree(kept, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Find a plain table's header, sample IDs and orientation."""

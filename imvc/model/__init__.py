@@ -1,0 +1,1 @@
+"""The estimator: running a chain, landmarks, streams, confidence, imputation, the model file."""

@@ -1,0 +1,166 @@
+"""Model files: a zip of ``model.json`` and ``.npy`` arrays.
+
+A stage is stored under its registered name, never an import path, so a file cannot choose code.
+"""
+
+import json
+import zipfile
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from imvc.core.errors import ImvcError, ModelFileError, PluginError
+from imvc.core.memory import require_memory
+from imvc.core.recipes import stage
+from imvc.core.registry import registry
+from imvc.core.stages import Stage
+from imvc.model.atomic import atomic_path
+
+FORMAT_VERSION = 1
+_MANIFEST = "model.json"
+
+Model = TypeVar("Model")
+
+
+def write_model(path: str | Path, state: dict[str, Any]) -> None:
+    """Save a model's state, atomically."""
+    with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        header = {"format": "imvc-model", "version": FORMAT_VERSION, "imvc": version("imvc")}
+        encoded = _Encoder(archive).encode(state, "the model")
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(header | {"state": encoded}))
+
+
+def read_model(path: str | Path, restore: Callable[[dict[str, Any]], Model]) -> Model:
+    """Read a model's state and hand it to `restore`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            require_memory(size, f"Loading {path}", "Load it on a larger machine.")
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["version"] > FORMAT_VERSION:
+                raise ModelFileError(
+                    f"{path} has format version {manifest['version']}, from imvc "
+                    f"{manifest['imvc']}; this imvc reads up to {FORMAT_VERSION}. Upgrade imvc."
+                )
+            return restore(_decode(manifest["state"], cache(partial(_read_array, archive))))
+    except ImvcError:
+        raise
+    except OSError as error:
+        raise ModelFileError(f"{path} cannot be opened: {error.strerror or error}.") from error
+    except Exception as error:
+        raise ModelFileError(
+            f"{path} is not an imvc model file, or is damaged ({error}). "
+            "Use the model.imvc that `imvc cluster` wrote, or fit again."
+        ) from error
+
+
+class _Encoder:
+    """Turns values into JSON, each container tagged with its type, and arrays into members."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive = archive
+        # Holding each array keeps its id from being reused by a later temporary.
+        self.written: dict[int, tuple[str, Any]] = {}
+
+    def encode(self, value: Any, where: str) -> Any:
+        if isinstance(value, np.generic):
+            return {"scalar": self._array(np.asarray(value))}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind not in "OT":
+                return {"array": self._array(value)}
+            # Sample IDs are text, and there may be millions.
+            if set(map(type, items := value.tolist())) == {str}:
+                return {"objects": items}
+            plain = (str, int, float, tuple, np.generic)
+            items = [v if isinstance(v, plain) else str(v) for v in items]
+            return {"objects": [self.encode(item, where) for item in items]}
+        if sparse.issparse(value):
+            rows = sparse.csr_array(value)
+            parts = [self._array(part) for part in (rows.data, rows.indices, rows.indptr)]
+            return {"sparse": [parts, list(map(int, rows.shape))]}
+        if type(value) in (list, tuple):
+            return {type(value).__name__: [self.encode(item, where) for item in value]}
+        if isinstance(value, dict):
+            return {"dict": [[self.encode(v, where) for v in pair] for pair in value.items()]}
+        if isinstance(value, Stage):
+            return {"stage": self._stage(value)}
+        raise ModelFileError(
+            f"The model cannot be saved: {where} holds a {type(value).__name__}. Learned state "
+            "may hold only arrays, numbers, text, and lists, tuples and dicts of these."
+        )
+
+    def _array(self, array: Any) -> str:
+        if id(array) not in self.written:
+            member = f"{len(self.written)}.npy"
+            with self.archive.open(member, "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, array, allow_pickle=False)
+            self.written[id(array)] = (member, array)
+        return self.written[id(array)][0]
+
+    def _stage(self, value: Stage) -> dict[str, Any]:
+        if registry().stage_name(type(value)) is None:
+            raise ModelFileError(
+                f"The model cannot be saved: the stage {value.name} is not registered. "
+                "Put it in a plugin; `imvc plugins new` starts one."
+            )
+        learned = {key: item for key, item in vars(value).items() if _is_learned(key)}
+        where = f"the stage {value.name!r}"
+        return {
+            "name": value.name,
+            "package": registry().owner("stage", value.name).package,
+            "params": self.encode(value.get_params(), where),
+            "learned": self.encode(learned, where),
+        }
+
+
+def _is_learned(key: str) -> bool:
+    return key.endswith("_") and not key.startswith("_")
+
+
+def _read_array(archive: zipfile.ZipFile, member: str) -> Any:
+    with archive.open(member) as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _decode(node: Any, read: Callable[[str], Any]) -> Any:
+    if not isinstance(node, dict):
+        return node
+    ((tag, body),) = node.items()
+    match tag:
+        case "array" | "scalar":
+            return read(body) if tag == "array" else read(body)[()]
+        case "objects":
+            return np.fromiter((_decode(item, read) for item in body), dtype=object)
+        case "sparse":
+            parts = tuple(map(read, body[0]))
+            matrix = sparse.csr_array(parts, shape=tuple(body[1]))
+            matrix.check_format(full_check=True)
+            return matrix
+        case "list":
+            return [_decode(item, read) for item in body]
+        case "tuple":
+            return tuple(_decode(item, read) for item in body)
+        case "dict":
+            return {_decode(key, read): _decode(item, read) for key, item in body}
+        case "stage":
+            return _decode_stage(body, read)
+    raise ValueError(f"unknown entry {tag!r}")
+
+
+def _decode_stage(body: dict[str, Any], read: Callable[[str], Any]) -> Stage:
+    if body["name"] not in registry().stages:
+        raise PluginError(
+            f"The model uses the stage {body['name']!r}, which is not installed. "
+            f"Install or upgrade the package {body['package']!r}."
+        )
+    built = stage(body["name"], **_decode(body["params"], read))
+    learned = _decode(body["learned"], read)
+    vars(built).update({key: item for key, item in learned.items() if _is_learned(key)})
+    return built

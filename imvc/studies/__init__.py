@@ -1,0 +1,1 @@
+"""Many runs: simulated masks, the benchmark harness and its tables."""

@@ -1,0 +1,60 @@
+import io
+import runpy
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import imvc
+from imvc.model.model_file import FORMAT_VERSION
+
+HERE = Path(__file__).parent
+SAVED = [
+    pytest.param(archive, name.removesuffix(".imvc"), id=f"{archive.stem}-{name}")
+    for archive in sorted(HERE.glob("format_*_overlapping.zip"))
+    for name in zipfile.ZipFile(archive).namelist()
+    if name.endswith(".imvc")
+]
+observe = runpy.run_path(HERE / "cases.py")["observe"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
+
+
+def opened(archive, name, folder):
+    """Return a saved model, the new samples, and what the code that saved it made of both."""
+    with zipfile.ZipFile(archive) as files:
+        new, expected = (np.load(io.BytesIO(files.read(f"{n}.npz"))) for n in ("new", name))
+        return imvc.load(files.extract(f"{name}.imvc", folder)), new, expected
+
+
+def assert_same(found, expected):
+    assert set(found) == set(expected)
+    for key, values in expected.items():
+        if values.dtype.kind == "f":
+            allowed = 1e-4 * np.abs(values).max()
+            np.testing.assert_allclose(found[key], values, rtol=0, atol=allowed, err_msg=key)
+        else:
+            np.testing.assert_array_equal(found[key], values, err_msg=key)
+
+
+def test_the_current_format_has_an_archive():
+    assert (HERE / f"format_{FORMAT_VERSION}_overlapping.zip").exists()
+
+
+@pytest.mark.parametrize(("archive", "name"), SAVED)
+def test_a_released_model_file_opens_whole(archive, name, tmp_path):
+    model, new, expected = opened(archive, name, tmp_path)
+    assert_same(observe(model, new), expected)
+
+
+def test_the_first_archive_still_predicts_the_same(tmp_path):
+    with zipfile.ZipFile(HERE / "format_1.zip") as archive:
+        archive.extractall(tmp_path)
+    expected = np.load(tmp_path / "expected.npz")
+    views = [expected[f"view_{v}"] for v in range(3)]
+    files = sorted(tmp_path.glob("*.imvc"))
+    assert files
+    for file in files:
+        found = imvc.load(file).predict_proba(views, mask=expected["mask"])
+        np.testing.assert_allclose(found, expected[file.stem], atol=1e-3, err_msg=file.stem)
