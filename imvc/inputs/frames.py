@@ -29,7 +29,8 @@ def to_grid(name: str, values: Any, origin: str = "") -> Grid:
         fields: dict[str, Any] = vars(values) | {"origin": values.origin or origin}
         for key in ("ids", "feature_names"):
             fields[key] = None if fields[key] is None else _objects(fields[key])
-        return Grid(**fields | {"values": _matrix(values.values, label)})
+        fields["values"] = _matrix(values.values, label)
+        return Grid(**fields)
     if hasattr(values, "obs_names"):
         if values.X is None:
             raise DataError(f"{label} has no matrix X. Pass one of its layers instead.")

@@ -9,6 +9,7 @@ from imvc.core.errors import DataError
 from imvc.core.kinds import Kind
 from imvc.inputs.ids import normalized
 from imvc.inputs.table import Table
+from imvc.numerics.linalg import dense
 from imvc.numerics.types import Array, Matrix
 
 # Relative to the largest entry. It allows for a matrix that was saved with few digits.
@@ -65,7 +66,7 @@ def observed_block(table: Table, local: Array, ids: Array) -> tuple[Matrix, Arra
 
     size = max(abs(values.max()), abs(values.min()))
     if not np.isfinite(size):
-        cells = values.toarray() if sparse.issparse(values) else values
+        cells = dense(values)
         fix = "Fill it in, or leave a missing sample's whole row and column empty."
         raise refuse(~np.isfinite(cells), "has an empty or infinite cell for the samples", fix)
     if table.kind is not Kind.KERNELS and values.min() < -_ROUNDING * size:

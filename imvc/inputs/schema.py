@@ -45,7 +45,11 @@ class ViewSchema:
         if view.kind is Kind.FEATURES and view.n_observed:
             means = _column_means(values)
             cells = view.n_observed * view.n_features
-            filled = values.count_nonzero() if is_sparse else np.count_nonzero(values != 0)
+            filled = (
+                np.count_nonzero(values != 0)
+                if isinstance(values, np.ndarray)
+                else values.count_nonzero()
+            )
             # Storage follows the values, so that a matrix gives one result however it arrives.
             is_sparse = filled < SPARSE_BELOW * cells or (
                 is_sparse and cells > _MAX_CELLS_TO_DENSIFY
@@ -68,20 +72,18 @@ class ViewSchema:
 
     def convert(self, view: View) -> View:
         """Give a view what stages rely on: read-only float64 values with no NaN."""
-        values = view.values
         if self.is_sparse:
-            values = to_csr(values)
-            values.sum_duplicates()
-            values.eliminate_zeros()
+            rows = to_csr(view.values)
+            rows.sum_duplicates()
+            rows.eliminate_zeros()
             if self.means is not None:
-                empty = np.isnan(values.data)
-                values.data[empty] = self.means[values.indices[empty]]
-        else:
-            values = values.toarray() if sparse.issparse(values) else values
-            values = np.ascontiguousarray(values, dtype=np.float64).view()
-            if self.means is not None and np.isnan(values.sum()):
-                values = np.where(np.isnan(values), self.means, values)
-            values.flags.writeable = False
+                empty = np.isnan(rows.data)
+                rows.data[empty] = self.means[rows.indices[empty]]
+            return replace(view, values=rows)
+        values = np.ascontiguousarray(dense(view.values), dtype=np.float64).view()
+        if self.means is not None and np.isnan(values.sum()):
+            values = np.where(np.isnan(values), self.means, values)
+        values.flags.writeable = False
         return replace(view, values=values)
 
     def match_columns(self, view: View | None) -> View:
@@ -131,7 +133,7 @@ class ViewSchema:
             return grid.without_columns(c for c in grid.texts if names[c].casefold() not in known)
         return grid
 
-    def _with_trained_levels(self, view: View) -> tuple[Array, list[str]]:
+    def _with_trained_levels(self, view: View) -> tuple[Array, Any]:
         """Encode each word column again, with the levels that training saw."""
         values, names = dense(view.values), list(view.feature_names)  # type: ignore[arg-type]
         own = {name.casefold(): (name, levels) for name, levels in view.categories.items()}
@@ -142,7 +144,9 @@ class ViewSchema:
             if column.casefold() in own:
                 name, found = own[column.casefold()]
                 block = values[:, [exact[each] for each in level_names(name, found)]]
-                cells = [found[row.argmax()] if row.max(initial=0) > 0 else "" for row in block]
+                cells: Any = [
+                    found[row.argmax()] if row.max(initial=0) > 0 else "" for row in block
+                ]
             elif column.casefold() in position:
                 cells = text_array(values[:, position[column.casefold()]])
             else:
@@ -268,7 +272,7 @@ def check_fittable(views: Views, n_clusters: int, *, more_to_come: bool = False)
         )
 
 
-def _find_columns(wanted: Array, names: Sequence[str]) -> Array:
+def _find_columns(wanted: Array, names: Sequence[str] | Array) -> Array:
     """Return each wanted name's position, or -1. Repeated names pair up in order."""
     for spelling in (str, str.casefold):
         positions = defaultdict(list)

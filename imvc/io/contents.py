@@ -38,7 +38,7 @@ class Contents:
     """
 
     tables: list[Table] = field(default_factory=list)
-    labels: Array | None = None
+    labels: Array | dict[str, str] | None = None
     masks: Array | None = None
     orders: Array | None = None
     notes: list[str] = field(default_factory=list)

@@ -44,7 +44,7 @@ def _moments(values: Matrix, labels: Array, n_classes: int) -> tuple[Array, Arra
     n, width = values.shape
     members = sparse.csc_array((np.ones(n), labels, np.arange(n + 1)), shape=(n_classes, n))
     counts = np.repeat(members.sum(axis=1)[:, None], width, axis=1)
-    if sparse.issparse(values):
+    if not isinstance(values, np.ndarray):
         empty = np.isnan(values.data)
         counts -= dense(members @ with_entries(values, empty.astype(float)))
         filled = with_entries(values, np.where(empty, 0, values.data.astype(float)))

@@ -146,9 +146,11 @@ def principal_axes(
             left = np.random.default_rng(0).standard_normal((n, width)).astype(matrix.dtype)
             # On a wide table, one Gram matrix costs less than a pass over the table in each round.
             is_wide = not sparse.issparse(matrix) and n <= min(d / 2, 4 * (n_power + 1) * width)
-            gram = matrix @ matrix.T if is_wide else None
+            rows_gram = matrix @ matrix.T if is_wide else None
             for _ in range(n_power + 1):
-                left = orthonormal(gram @ left if is_wide else times(transposed_times(left)))
+                left = orthonormal(
+                    rows_gram @ left if rows_gram is not None else times(transposed_times(left))
+                )
             sketch = transposed_times(left)
             squares, rotation = dense_top_eigen(sketch.T @ sketch, k)
             axes = sketch @ rotation

@@ -7,10 +7,10 @@ from scipy import sparse
 
 from imvc.numerics.eigen import top_eigen
 from imvc.numerics.linalg import reciprocal, scale_columns, scale_rows
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.types import Array, Matrix, Sparse
 
 
-def neighbor_graph(neighbors: Array, weights: Array, n_columns: int | None = None) -> Matrix:
+def neighbor_graph(neighbors: Array, weights: Array, n_columns: int | None = None) -> Sparse:
     """Return the directed graph that links row i to ``neighbors[i]`` with ``weights[i]``."""
     n, k = neighbors.shape
     parts = (weights.flatten(), neighbors.flatten(), np.arange(n + 1) * k)
@@ -39,7 +39,7 @@ def laplacian(graph: Matrix) -> Matrix:
     return np.diag(degrees) - graph
 
 
-def scatter_graphs(graphs: Sequence[Matrix], rows: Sequence[Array], n_samples: int) -> Matrix:
+def scatter_graphs(graphs: Sequence[Matrix], rows: Sequence[Array], n_samples: int) -> Sparse:
     """Pad each graph, whose nodes are the samples `rows`, to all samples, and add them up."""
     parts = [sparse.coo_array(graph) for graph in graphs]
     starts = np.concatenate([r[part.row] for part, r in zip(parts, rows, strict=True)])

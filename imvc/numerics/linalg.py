@@ -1,11 +1,12 @@
 """Small operations that work alike on dense and sparse matrices."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from scipy import sparse
 
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.types import Array, Matrix, Sparse
 
 TINY = 1e-30
 _BLOCK_CELLS = 2**16
@@ -14,12 +15,12 @@ _MIN_BLOCK_ROWS = 8
 
 def dense(matrix: Matrix) -> Array:
     """Return a NumPy array, without copying one that already is."""
-    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+    return np.asarray(cast(Sparse, matrix).toarray() if sparse.issparse(matrix) else matrix)
 
 
-def to_csr(matrix: Matrix) -> Matrix:
+def to_csr(matrix: Matrix) -> Sparse:
     """Return a float64 CSR copy; from a dense array, several times quicker than SciPy does."""
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         return sparse.csr_array(matrix, dtype=np.float64, copy=True)
     rows, columns = np.divmod(np.flatnonzero(matrix != 0), matrix.shape[1])
     starts = rows.searchsorted(np.arange(len(matrix) + 1))
@@ -30,7 +31,7 @@ def to_csr(matrix: Matrix) -> Matrix:
 
 def row_squares(matrix: Matrix) -> Array:
     """Return each row's squared length."""
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         return np.asarray(matrix.power(2).sum(axis=1))
     return np.einsum("ij,ij->i", matrix, matrix)
 
@@ -42,19 +43,19 @@ def reciprocal(values: Array) -> Array:
 
 def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
     """Multiply each row by its factor."""
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         return with_entries(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
     return matrix * factors[:, None]
 
 
 def scale_columns(matrix: Matrix, factors: Array) -> Matrix:
     """Multiply each column by its factor."""
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         return with_entries(matrix, matrix.data * factors[matrix.indices])
     return matrix * factors
 
 
-def with_entries(matrix: Matrix, entries: Array) -> Matrix:
+def with_entries(matrix: Sparse, entries: Array) -> Sparse:
     """Return a CSR array with the pattern of `matrix` and other stored entries."""
     # SciPy sorts indices in place, which would scramble a matrix that shared them.
     pattern = (matrix.indices.copy(), matrix.indptr.copy())
@@ -74,7 +75,7 @@ def stochastic_rows(matrix: Matrix) -> Matrix:
 def column_moments(matrix: Matrix) -> tuple[Array, Array]:
     """Return each column's mean and standard deviation; a constant column's is exactly 0."""
     means = np.asarray(matrix.sum(axis=0)) / matrix.shape[0]
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) / matrix.shape[0]
         deviations, rounding = np.sqrt(np.maximum(squares - means**2, 0)), 1e-7
     else:
@@ -96,7 +97,7 @@ def side_by_side(matrices: Sequence[Matrix]) -> Matrix:
 
 def scatter_rows(values: Matrix, rows: Array, n_rows: int) -> Matrix:
     """Place `values` at the ascending positions `rows` among `n_rows` rows of zeros."""
-    if sparse.issparse(values):
+    if not isinstance(values, np.ndarray):
         lengths = np.zeros(n_rows + 1, dtype=values.indptr.dtype)
         lengths[rows + 1] = np.diff(values.indptr)
         parts = (values.data.copy(), values.indices.copy(), lengths.cumsum(dtype=lengths.dtype))

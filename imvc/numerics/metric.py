@@ -36,7 +36,7 @@ class Metric:
         if self.form == "kernels":
             diagonal = self.values.diagonal()
             return np.maximum(diagonal[rows, None] + diagonal - 2 * block, 0)
-        if sparse.issparse(self.values):
+        if not isinstance(self.values, np.ndarray):
             block[block == 0] = 2 * self.values.data.max(initial=0)
             block[np.arange(len(rows)), rows] = 0
         return block**2

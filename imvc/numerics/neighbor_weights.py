@@ -7,7 +7,7 @@ import numpy as np
 from imvc.numerics.graphs import neighbor_graph
 from imvc.numerics.linalg import TINY, reciprocal, with_entries
 from imvc.numerics.metric import Metric
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.types import Array, Sparse
 
 Weights = Literal["binary", "heat", "adaptive", "self-tuning"]
 
@@ -15,7 +15,7 @@ Weights = Literal["binary", "heat", "adaptive", "self-tuning"]
 _MAX_EXPONENT = 30.0
 
 
-def knn_graph(metric: Metric, k: int, weights: Weights) -> Matrix:
+def knn_graph(metric: Metric, k: int, weights: Weights) -> Sparse:
     """Return the sparse graph of each sample's `k` nearest others, weighted by the named rule."""
     if weights == "adaptive":
         return adaptive_graph(*metric.neighbors(k + 1), k)
@@ -27,17 +27,17 @@ def knn_graph(metric: Metric, k: int, weights: Weights) -> Matrix:
     return self_tuning_graph(neighbors, squared)
 
 
-def binary_graph(neighbors: Array) -> Matrix:
+def binary_graph(neighbors: Array) -> Sparse:
     """Join two samples with weight 1 if either is among the other's neighbours."""
     return _undirected(neighbors, np.ones(neighbors.shape))
 
 
-def heat_graph(neighbors: Array, squared: Array, width: float) -> Matrix:
+def heat_graph(neighbors: Array, squared: Array, width: float) -> Sparse:
     """Weight the edges of `binary_graph` by ``exp(-squared / (2 * width**2))``."""
     return _undirected(neighbors, _decay(squared / max(2 * width**2, TINY)))
 
 
-def self_tuning_graph(neighbors: Array, squared: Array) -> Matrix:
+def self_tuning_graph(neighbors: Array, squared: Array) -> Sparse:
     """Weight edge ij by ``exp(-squared / (2 s_i s_j))``; s_i is the mean length of i's edges."""
     # The offset keeps the edges between duplicates, which sparse arithmetic would drop as zeros.
     lengths = _undirected(neighbors, np.sqrt(squared) + TINY)
@@ -47,7 +47,7 @@ def self_tuning_graph(neighbors: Array, squared: Array) -> Matrix:
     return with_entries(lengths, _decay(lengths.data**2 / np.maximum(2 * products, TINY)))
 
 
-def adaptive_graph(neighbors: Array, squared: Array, k: int) -> Matrix:
+def adaptive_graph(neighbors: Array, squared: Array, k: int) -> Sparse:
     """Return the directed graph of `adaptive_weights`; the lists hold ``k + 1`` neighbours."""
     weights, _ = adaptive_weights(squared, k)
     graph = neighbor_graph(neighbors[:, : weights.shape[1]], weights)
@@ -69,7 +69,7 @@ def adaptive_weights(squared: Array, k: int) -> tuple[Array, Array]:
     return np.divide(margins, totals, out=even, where=~tied), totals[:, 0] / 2
 
 
-def _undirected(neighbors: Array, weights: Array) -> Matrix:
+def _undirected(neighbors: Array, weights: Array) -> Sparse:
     graph = neighbor_graph(neighbors, weights)
     return graph.maximum(graph.T).tocsr()
 

@@ -1,6 +1,7 @@
 """Drive a learned graph to a given number of connected components."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -28,7 +29,7 @@ class RankConstraint:
     def __init__(self, edges: Edges, weights: Array, n_clusters: int, strength: float) -> None:
         self.edges, self.n_clusters, self.strength = edges, n_clusters, strength
         self.settled = False
-        self.embedding: Array = None
+        self.embedding: Any = None
         graph = edges.graph(weights)
         # The penalty cuts edges; it cannot join what starts in too many pieces.
         self._starts_apart = _count_components(graph) > n_clusters

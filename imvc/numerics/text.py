@@ -1,14 +1,15 @@
 """Weighting for sparse counts, such as words in documents."""
 
 import numpy as np
-from scipy import sparse
 
 from imvc.numerics.types import Array, Matrix
 
 
 def is_counts(values: Matrix) -> bool:
     """Tell whether a view is sparse, non-negative and wide enough to be treated like text."""
-    return sparse.issparse(values) and values.shape[1] > 10 and values.data.min(initial=0) >= 0
+    if isinstance(values, np.ndarray):
+        return False
+    return values.shape[1] > 10 and values.data.min(initial=0) >= 0
 
 
 def inverse_frequencies(values: Matrix) -> Array:

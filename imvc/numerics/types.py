@@ -2,8 +2,14 @@
 
 from typing import Any, TypeAlias
 
-Array: TypeAlias = Any
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Array: TypeAlias = NDArray[Any]
 """A NumPy array."""
 
-Matrix: TypeAlias = Any
+Sparse: TypeAlias = csr_array
+"""A SciPy CSR array."""
+
+Matrix: TypeAlias = Array | Sparse
 """A two-dimensional NumPy array or a SciPy CSR array."""

@@ -1,5 +1,6 @@
 """What each chart shows, worked out once for both the HTML report and the matplotlib figures."""
 
+from collections.abc import Sequence
 from colorsys import hls_to_rgb
 from typing import NamedTuple
 
@@ -70,7 +71,7 @@ def colors(count: int) -> list[str]:
     return [*_PALETTE.split(), *map(hex_color, further)][:count]
 
 
-def hex_color(rgb: Array) -> str:
+def hex_color(rgb: Sequence[float] | Array) -> str:
     """Write three channels from 0 to 1 as ``#rrggbb``."""
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in rgb)
 

@@ -77,7 +77,7 @@ def _confidence(model: Pipeline) -> Finding:
             f" The mean is {confidence[counts == most].mean():.2f} with {most} views and "
             f"{confidence[counts == fewest].mean():.2f} with {fewest}."
         )
-    claim = f"{percent(sure)} of the samples are placed with confidence."
+    claim = f"{percent(float(sure))} of the samples are placed with confidence."
     return Finding(claim, detail, caution=2 * unsure > len(confidence))
 
 

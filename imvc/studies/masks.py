@@ -152,7 +152,9 @@ def _cluster_log_odds(labels: Any, shape: tuple[int, int], rng: np.random.Genera
     return np.log(_CLUSTER_ODDS) * (turns % k < k // 2)
 
 
-def _cut_complete(observed: Array, share: float, patterns: Any, rng: np.random.Generator) -> Array:
+def _cut_complete(
+    observed: Array, share: float, patterns: Any, rng: np.random.Generator
+) -> Array | None:
     """Give a share of the complete samples new patterns; None if there is only one view."""
     complete = np.flatnonzero(observed.all(axis=1))
     if share and not len(complete):
@@ -179,8 +181,8 @@ def _proper_subsets(n: int, n_views: int, rng: np.random.Generator) -> Array:
 
 
 def _remove_rows(
-    observed: Array, removals: Array, log_odds: Array, rng: np.random.Generator
-) -> Array:
+    observed: Array, removals: Array, log_odds: Array | float, rng: np.random.Generator
+) -> Array | None:
     """Remove so many rows from each view, sparing one view of each sample; None if impossible."""
     room = observed.sum(axis=0) - removals
     spared = np.where(observed, rng.gumbel(size=observed.shape) - log_odds, -np.inf).argmax(axis=1)
@@ -199,7 +201,7 @@ def _remove_rows(
     return mask
 
 
-def _spare_within(observed: Array, room: Array, rng: np.random.Generator) -> Array:
+def _spare_within(observed: Array, room: Array, rng: np.random.Generator) -> Array | None:
     """Match each sample to one of its views, no view taking more than its room, if that exists."""
     n, n_views = observed.shape
     order = rng.permutation(n)

@@ -143,7 +143,7 @@ def _ambiguous(grid: Grid, labels: Labels) -> DataError:
     )
 
 
-def _is_dense(cells: Sequence[str]) -> bool:
+def _is_dense(cells: Sequence[str] | Array) -> bool:
     numbers = [int(cell) for cell in cells if cell.isdecimal()]
     return bool(numbers) and max(numbers) - min(numbers) < 3 * len(numbers)
 
@@ -204,7 +204,7 @@ def _blank_rows(grid: Grid, suspects: Array) -> Array:
 
 def _only_samples(grid: Grid) -> Grid:
     """Leave out empty rows and a last row of totals, and refuse any other row without an ID."""
-    grid = grid.only_rows(~_blank_rows(grid, grid.ids == ""))
+    grid = grid.only_rows(~_blank_rows(grid, np.asarray(grid.ids == "")))
     ids, values = grid.ids, grid.values
     assert ids is not None
     if len(ids) > 2 and _SUMMARY.fullmatch(str(ids[-1])) and not sparse.issparse(values):

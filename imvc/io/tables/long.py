@@ -12,6 +12,7 @@ from imvc.inputs.grid import Grid
 from imvc.inputs.ids import names_ids
 from imvc.io.options import ReadOptions
 from imvc.io.results.writers import unescape
+from imvc.numerics.linalg import dense
 from imvc.numerics.types import Array
 
 _ROLES = {
@@ -64,7 +65,7 @@ def pivot(grid: Grid, options: ReadOptions) -> list[Grid]:
             texts[column][rows[entry]] = grid.texts[columns["value"]][entries[entry]]
         shape = (len(ids), len(features))
         values, notes = _matrix(numbers[entries], rows, cols, shape, options.absent, origin)
-        values = values.toarray() if texts and sparse.issparse(values) else values
+        values = dense(values) if texts else values
         view = Grid(names[code], values, unescape(ids), unescape(features), origin=origin)
         grids.append(replace(view, notes=notes, texts=texts, notation=grid.notation))
     return grids

@@ -17,7 +17,7 @@ from imvc.numerics.linalg import (
     with_entries,
 )
 from imvc.numerics.text import inverse_frequencies
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.types import Array, Matrix, Sparse
 
 Encoder = dict[str, Any]
 
@@ -54,7 +54,7 @@ def table_encoders(values: Matrix, n_components: int) -> list[Encoder]:
     return encoders
 
 
-def count_encoder(values: Matrix, n_components: int) -> Encoder:
+def count_encoder(values: Sparse, n_components: int) -> Encoder:
     """Return the map of sparse counts: damped TF-IDF, then a truncated SVD."""
     unit = float(np.median(values.data)) if values.nnz else 1.0
     encoder: Encoder = {"unit": unit, "idf": inverse_frequencies(values)}
@@ -107,7 +107,7 @@ def even(scores: Array, evening: Encoder) -> Array:
     return evened
 
 
-def _tfidf(values: Matrix, encoder: Encoder) -> Matrix:
+def _tfidf(values: Sparse, encoder: Encoder) -> Matrix:
     damped = np.log1p(np.maximum(values.data, 0) / encoder["unit"])
     return with_entries(values, damped * encoder["idf"][values.indices])
 

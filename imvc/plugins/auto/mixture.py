@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from imvc.numerics.linalg import one_hot
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.types import Array, Sparse
 
 
 def gaussian_rule(values: Array, labels: Array, k: int, ridge: float) -> tuple[Array, Array, Array]:
@@ -46,7 +46,7 @@ def gaussian_rule(values: Array, labels: Array, k: int, ridge: float) -> tuple[A
     return slopes, (allowance - lengths) / 2, (allowance[:, None] - distances) / 2
 
 
-def count_rule(counts: Matrix, labels: Array, k: int) -> tuple[Array, Array]:
+def count_rule(counts: Sparse, labels: Array, k: int) -> tuple[Array, Array]:
     """Fit a multinomial to each cluster of sparse rows; return slopes and held-out scores.
 
     This hears the rare columns that principal scores drop. A column's counts are smoothed towards

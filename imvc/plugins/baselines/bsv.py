@@ -1,7 +1,7 @@
 """The best single view."""
 
 from copy import copy
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -97,7 +97,7 @@ class BestSingleView(Fusion):
 
     def _carry_over(self, views: Views, position: int, own: Array) -> list[Array]:
         """Find one view's clusters in the others, passing through the largest overlaps first."""
-        centres: list[Array] = [None] * len(views)
+        centres: list[Any] = [None] * len(views)
         centres[position] = own
         labels, waiting = np.full(views.n_samples, -1), set(range(len(views))) - {position}
         while waiting and self.absent != "mean":

@@ -45,7 +45,7 @@ class Cofkm(CentroidFusion):
 
     def solve(self, views: Views, members: Array, context: Context) -> None:
         self.fuzziness_ = self.fuzziness or _safe_fuzziness(views, members)
-        pulls = [members] * len(views)
+        pulls = np.stack([members] * len(views))
 
         def step() -> float:
             nonlocal pulls

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from imvc import Context, PerView
 from imvc.numerics.linalg import side_by_side
@@ -23,7 +22,7 @@ class SplitSigns(PerView):
         return bool(values.min() < 0 or values.max() == 0)
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
-        if sparse.issparse(values):
+        if not isinstance(values, np.ndarray):
             positive = values.maximum(0)
             return side_by_side([positive, positive - values]) if learned else positive
         if not learned:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from imvc.numerics.types import Array, Matrix
 _BLOCK_CELLS = 2**21
 _MAX_BLOCK_ROWS = 1024
 
-Scale = tuple[Array, float]
+Scale = tuple[Array | float, float]
 
 
 def learn_scale(values: Matrix) -> Scale:
@@ -57,7 +58,7 @@ class Batcher:
         self.widths = [view.n_features for view in views]
         self._stored_row = np.where(views.mask, views.mask.cumsum(axis=0) - 1, -1).T
 
-    def tensor(self, array: Array) -> Tensor:
+    def tensor(self, array: Array | Sequence[Any]) -> Tensor:
         """Copy numbers to the device, in the working precision."""
         return torch.from_numpy(np.array(array, dtype=self.dtype)).to(self.device)
 

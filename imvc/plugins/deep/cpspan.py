@@ -1,6 +1,7 @@
 """CPSPAN: autoencoders aligned through paired samples and matched prototypes."""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import torch
@@ -110,7 +111,7 @@ class Prototypes:
     def __init__(self, batcher: Batcher, n_clusters: int, rng: np.random.Generator) -> None:
         self._batcher, self._rng = batcher, rng
         self.n_clusters = min(n_clusters, *(view.n_observed for view in batcher.views))
-        self._centres: list[Array] = [None] * len(batcher.views)
+        self._centres: list[Any] = [None] * len(batcher.views)
         self._labels = np.full(batcher.views.mask.T.shape, -1)
 
     def update(self, codes: Array) -> None:

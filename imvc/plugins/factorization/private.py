@@ -49,7 +49,7 @@ class PrivateState:
     def disagreement(self) -> float:
         """Return the tie-weighted squared distance from the factors to the consensus."""
         parts = zip(self.targets, self.ties, self.factors, strict=True)
-        return sum(tie @ row_squares(own - self.consensus[t.rows]) for t, tie, own in parts)
+        return sum(float(tie @ row_squares(own - self.consensus[t.rows])) for t, tie, own in parts)
 
 
 class PrivateFactors(Fusion):

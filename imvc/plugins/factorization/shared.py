@@ -1,6 +1,7 @@
 """The first solver skeleton: one factor, shared by all views."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,8 @@ class FactorProblem:
 
     def times(self, factor: Array) -> Array:
         """Return the rows ``p_i @ H_i``."""
-        return sum(
-            factor @ gram * m[:, None] for gram, m in zip(self.grams, self.mask, strict=True)
-        )
+        pairs = zip(self.grams, self.mask, strict=True)
+        return reduce(np.add, (factor @ gram * m[:, None] for gram, m in pairs))
 
     def diagonals(self) -> Array:
         """Return the diagonal of each H_i."""

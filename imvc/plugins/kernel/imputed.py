@@ -1,6 +1,7 @@
 """Kernels whose missing samples are imputed from an embedding, and never stored whole."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -46,7 +47,9 @@ class ImputedKernel:
 def weighted_sum(kernels: Sequence[ImputedKernel], weights: Array) -> Operator:
     """Return the weighted sum of the kernels, as they stand whenever it is applied."""
     pairs = list(zip(weights, kernels, strict=True))
-    return Operator(kernels[0].n_samples, lambda block: sum(w * (k @ block) for w, k in pairs))
+    return Operator(
+        kernels[0].n_samples, lambda block: reduce(np.add, (w * (k @ block) for w, k in pairs))
+    )
 
 
 class KernelWeights:

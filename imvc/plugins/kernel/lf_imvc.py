@@ -1,5 +1,7 @@
 """LF-IMVC: late fusion that also imputes each view's partition."""
 
+from functools import reduce
+
 import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
@@ -51,7 +53,7 @@ class LfImvc(Fusion):
 
         def step() -> float:
             nonlocal consensus
-            consensus = polar(sum(p @ r for p, r in zip(partitions, rotations, strict=True)))
+            consensus = polar(reduce(np.add, map(np.matmul, partitions, rotations)))
             objective = 0.0
             for v, base in enumerate(bases):
                 rotations[v] = polar(partitions[v].T @ consensus)
