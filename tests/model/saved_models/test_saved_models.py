@@ -2,6 +2,7 @@ import io
 import runpy
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ SAVED = [
     for name in zipfile.ZipFile(archive).namelist()
     if name.endswith(".imvc")
 ]
-observe = runpy.run_path(HERE / "cases.py")["observe"]
+CASES = runpy.run_path(HERE / "cases.py")
+as_input, observe = CASES["as_input"], CASES["observe"]
 
 pytestmark = pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
 
@@ -28,9 +30,32 @@ def opened(archive, name, folder):
         return imvc.load(files.extract(f"{name}.imvc", folder)), new, expected
 
 
-def assert_same(found, expected):
+def tied_rows(model, new):
+    """Tell which new samples' results depend on the choice between equally near neighbours.
+
+    NumPy makes that choice differently on different processors.
+    """
+    views, mask = as_input(new, "new")
+    results = []
+    for nudge in (1e-5, -1e-5):
+
+        def smallest(scores, k, nudge=nudge):
+            nearest = (scores + np.linspace(0, nudge, scores.shape[1])).argsort(axis=1)[:, :k]
+            return nearest, np.take_along_axis(scores, nearest, axis=1)
+
+        with mock.patch("imvc.numerics.neighbors.smallest", smallest):
+            results.append(model.transform(views, mask=mask))
+    tied = ~np.isclose(*results, atol=1e-6).all(axis=1)
+    assert tied.mean() < 1 / 3
+    return tied
+
+
+def assert_same(model, new, expected):
+    untied, found = ~tied_rows(model, new), observe(model, new)
     assert set(found) == set(expected)
     for key, values in expected.items():
+        if key.startswith("new "):
+            found[key], values = found[key][untied], values[untied]
         if values.dtype.kind == "f":
             allowed = 1e-4 * np.abs(values).max()
             np.testing.assert_allclose(found[key], values, rtol=0, atol=allowed, err_msg=key)
@@ -44,8 +69,7 @@ def test_the_current_format_has_an_archive():
 
 @pytest.mark.parametrize(("archive", "name"), SAVED)
 def test_a_released_model_file_opens_whole(archive, name, tmp_path):
-    model, new, expected = opened(archive, name, tmp_path)
-    assert_same(observe(model, new), expected)
+    assert_same(*opened(archive, name, tmp_path))
 
 
 def test_the_first_archive_still_predicts_the_same(tmp_path):
