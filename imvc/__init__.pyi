@@ -9,6 +9,7 @@ from .core.errors import ImvcWarning as ImvcWarning
 from .core.errors import ParameterError as ParameterError
 from .core.errors import RecipeError as RecipeError
 from .core.hooks import hookimpl as hookimpl
+from .core.kinds import Ability as Ability
 from .core.kinds import Kind as Kind
 from .core.memory import require_memory as require_memory
 from .core.parameters import Count as Count
@@ -20,6 +21,7 @@ from .core.parameters import Range as Range
 from .core.recipes import stage as stage
 from .core.registry import list_methods as list_methods
 from .core.specs import MethodSpec as MethodSpec
+from .core.specs import Patterns as Patterns
 from .core.specs import ReaderSpec as ReaderSpec
 from .core.specs import StageEntry as StageEntry
 from .core.specs import StageSpec as StageSpec

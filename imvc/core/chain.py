@@ -1,15 +1,12 @@
-"""Check that stages fit together, and pass values from one to the next."""
+"""Check, before any work, that stages fit together."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
-import numpy as np
-
-from imvc.core.data import Consensus, Views
-from imvc.core.errors import FitError, PluginError, RecipeError
-from imvc.core.kinds import PER_VIEW, Kind, Role
+from imvc.core.data import Views
+from imvc.core.errors import PluginError, RecipeError
+from imvc.core.kinds import PER_VIEW, Ability, Kind, Role
 from imvc.core.registry import registry
 from imvc.core.stages import Stage
 
@@ -67,6 +64,7 @@ def check_chain(stages: Sequence[Stage], views: Views | None = None) -> None:
         flow = Flow(frozenset(view.kind for view in views))
     precomputed = views is not None and flow.kinds != {Kind.FEATURES}
     for stage in stages:
+        _check_abilities(stage)
         flow = flow.through(stage, precomputed=precomputed)
     if flow.kinds != {Kind.LABELS}:
         ends = (Role.FUSION, Role.ASSIGNMENT)
@@ -77,53 +75,13 @@ def check_chain(stages: Sequence[Stage], views: Views | None = None) -> None:
         )
 
 
-def advance(stage: Stage, value: Any, call: Callable[[Any], Any]) -> Any:
-    """Pass `value` through `call`, one of the stage's methods, and check what comes back."""
-    if stage.role is Role.REPRESENTATION:
-        return _represent(stage, value, call)
-    result = call(value)
-    if stage.role is Role.COMPLETION:
-        _check_views(stage, result, [value.n_samples] * len(value))
-        return replace(result, source=None)
-    if not isinstance(result, Consensus):
-        raise FitError(f"The stage {stage.name!r} must return a Consensus.")
-    if stage.role is Role.FUSION:
-        result = result.replace(views=value)
-    else:
-        earlier = {key: old for key, old in vars(value).items() if getattr(result, key) is None}
-        result = result.replace(**earlier)
-    field = "memberships" if stage.gives is Kind.LABELS else str(stage.gives)
-    given = getattr(result, field)
-    shape: tuple[int, ...] = getattr(given, "shape", ())
-    if len(shape) != 2 or shape[0] != result.views.n_samples:
-        raise FitError(
-            f"The stage {stage.name!r} returned {field} of the wrong shape, {shape}: "
-            f"it needs one row for each of the {result.views.n_samples} samples."
-        )
-    if isinstance(given, np.ndarray) and not np.isfinite(given).all():
-        raise FitError(f"The stage {stage.name!r} returned {field} with NaN or infinite values.")
-    return result
-
-
-def _represent(stage: Stage, views: Views, call: Callable[[Views], Views]) -> Views:
-    taken = views.with_views(view for view in views if view.kind in stage.takes)
-    if not len(taken):
-        return views
-    result = call(taken)
-    _check_views(stage, result, [view.n_observed for view in taken])
-    made = {view.name: replace(view, kind=stage.gives or view.kind) for view in result}
-    merged = views.with_views(made.get(view.name, view) for view in views)
-    if all(old.kind is new.kind for old, new in zip(views, merged, strict=True)):
-        return replace(merged, source=result.source) if len(taken) == len(views) else merged
-    return replace(merged, source=replace(views, source=None))
-
-
-def _check_views(stage: Stage, result: object, n_rows: list[int]) -> None:
-    if not isinstance(result, Views) or [view.values.shape[0] for view in result] != n_rows:
-        raise FitError(
-            f"The stage {stage.name!r} returned the wrong shape: it must return Views "
-            f"with {', '.join(map(str, n_rows))} rows."
-        )
+def _check_abilities(stage: Stage) -> None:
+    for name in ("transform", "predict", "predict_proba"):
+        if callable(getattr(stage, name, None)) and not stage.can(Ability.APPLY):
+            raise RecipeError(
+                f"The stage {stage.name!r} defines `{name}`, which imvc never calls. Name it "
+                f"`apply` if it maps new samples, or `_{name}` if it is a helper."
+            )
 
 
 def _either(kinds: Iterable[Kind]) -> str:

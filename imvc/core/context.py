@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from imvc.core import progress
+from imvc.core.data import View
 from imvc.core.errors import FitError
 from imvc.core.memory import require_memory
 
@@ -19,6 +20,8 @@ class Context:
         The only source of randomness that a stage may use.
     history : dict of str to list of float
         Each value that the stage recorded, step by step.
+    choices : dict of str to list of str
+        By view name, what the stage said through `explain`.
     depends_on_k : bool
         Whether the stage read `n_clusters`. If not, its work is reused for other counts.
     """
@@ -30,6 +33,7 @@ class Context:
         self.rng = np.random.default_rng(seed)
         self.stage = stage
         self.history: dict[str, list[float]] = {}
+        self.choices: dict[str, list[str]] = {}
         self.depends_on_k = False
 
     @property
@@ -37,6 +41,10 @@ class Context:
         """The number of clusters to find."""
         self.depends_on_k = True
         return self._n_clusters
+
+    def explain(self, view: View, choice: str) -> None:
+        """Say in a few words what the stage chose for a view. The model lists it in `choices_`."""
+        self.choices.setdefault(view.name, []).append(str(choice))
 
     def record(self, done: int, total: int | None, **values: float) -> None:
         """Add one step's objective or losses to the history, and report progress."""

@@ -13,6 +13,8 @@ from imvc.core.errors import DataError, suggest
 from imvc.core.kinds import Kind
 from imvc.numerics.types import Array, Matrix
 
+_ABSENT: Any = None
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class View:
@@ -27,7 +29,9 @@ class View:
     feature_names : array of str or None
         None when the columns have no names.
     categories : mapping
-        For each encoded word column, its levels; level ``b`` of ``a`` is the feature ``a=b``.
+        For each categorical column, its levels; level ``b`` of ``a`` is the feature ``a=b``.
+    filled : bool array of shape (n_observed,) or None
+        After a completion stage, true where the row is an estimate.
     """
 
     name: str
@@ -36,6 +40,7 @@ class View:
     kind: Kind = Kind.FEATURES
     feature_names: Array | None = None
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    filled: Array | None = None
 
     @property
     def n_observed(self) -> int:
@@ -49,14 +54,23 @@ class View:
 
     def with_values(self, values: Matrix, rows: Array | None = None) -> View:
         """Return this view holding other values, and perhaps other rows."""
-        return View(self.name, values, self.rows if rows is None else rows, self.kind)
+        if rows is None:
+            return View(self.name, values, self.rows, self.kind, filled=self.filled)
+        return View(self.name, values, rows, self.kind)
 
     def select(self, local: Array | slice, rows: Array) -> View:
         """Keep the stored rows `local`, which now stand at the sample positions `rows`."""
         values = self.values[local]
         if self.kind is not Kind.FEATURES:
             values = values[:, local]
-        return replace(self, values=values, rows=rows)
+        filled = None if self.filled is None else self.filled[local]
+        return replace(self, values=values, rows=rows, filled=filled)
+
+    def measured(self) -> View:
+        """Return this view without the rows that a completion stage filled."""
+        if self.filled is None or not self.filled.any():
+            return self
+        return self.select(np.flatnonzero(~self.filled), self.rows[~self.filled])
 
     def __repr__(self) -> str:
         return f"View({self.name!r}, {self.n_observed} x {self.n_features} {self.kind})"
@@ -72,16 +86,20 @@ class Views:
         Text IDs or index labels; positions, for input that has none.
     source : Views or None
         The values of another kind that these were built from, row for row: the features behind
-        graphs, say. A stage asks for them by declaring `also_reads`. A stage that reduces features
-        may leave the fuller ones here.
+        graphs, say. Only a stage that declares `also_reads` sees them.
     notes : tuple of str
         What reading the input decided or noticed.
+    unreduced : Views or None
+        The fuller features that an earlier stage with `gives_unreduced` handed on, in measured rows
+        only. Only a stage that declares `reads_unreduced` sees them. `take`, `between` and `hide`
+        leave out both these and `source`.
     """
 
     views: tuple[View, ...]
     sample_ids: Array
     source: Views | None = None
     notes: tuple[str, ...] = ()
+    unreduced: Views | None = None
 
     def __iter__(self) -> Iterator[View]:
         return iter(self.views)
@@ -133,6 +151,15 @@ class Views:
         """Return the same views and rows, holding one new matrix each."""
         return self.with_views(v.with_values(new) for v, new in zip(self, values, strict=True))
 
+    def with_unreduced(self, unreduced: Views | None) -> Views:
+        """Return these views, handing on the fuller features that they were reduced from."""
+        return replace(self, unreduced=unreduced)
+
+    def measured(self) -> Views:
+        """Return the same samples without the rows that a completion stage filled."""
+        source = self.source and self.source.measured()
+        return replace(self, views=tuple(view.measured() for view in self), source=source)
+
     def completed(self, values: Iterable[Matrix]) -> Views:
         """Return the same views, holding one matrix each that covers every sample."""
         everyone = np.arange(self.n_samples)
@@ -159,16 +186,7 @@ class Views:
         """Drop every row where `mask`, of shape (n_samples, n_views), is false."""
         kept = (np.flatnonzero(mask[view.rows, column]) for column, view in enumerate(self))
         views = (view.select(k, view.rows[k]) for view, k in zip(self, kept, strict=True))
-        return replace(self, views=tuple(views), source=None)
-
-    def require_non_negative(self, stage: str) -> None:
-        """Refuse negative values on behalf of a stage that adds up non-negative parts."""
-        for view in self:
-            if view.n_observed and view.values.min() < 0:
-                raise DataError(
-                    f"View {view.name!r} reaches the stage {stage!r} with negative values. "
-                    "Put the stage 'non-negative' before it."
-                )
+        return replace(self, views=tuple(views), source=None, unreduced=None)
 
     def __repr__(self) -> str:
         return f"Views({self.n_samples} samples: {', '.join(map(repr, self))})"
@@ -177,6 +195,8 @@ class Views:
 @dataclass(frozen=True, eq=False, repr=False)
 class Consensus:
     """What fusion makes of all views. A stage fills in the field of the kind that it gives.
+
+    A field that no stage has filled in is None.
 
     Attributes
     ----------
@@ -191,11 +211,12 @@ class Consensus:
         What the fusion stage was given. The pipeline sets it.
     """
 
-    embedding: Any = None
-    affinity: Any = None
-    memberships: Any = None
-    view_weights: Any = None
-    views: Any = None
+    # Typed as present, since the chain check guarantees a stage the fields that it takes.
+    embedding: Matrix = _ABSENT
+    affinity: Matrix = _ABSENT
+    memberships: Array = _ABSENT
+    view_weights: Array | None = None
+    views: Views = _ABSENT
 
     def replace(self, **changes: Any) -> Consensus:
         """Return a copy with some fields changed."""

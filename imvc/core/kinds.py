@@ -1,4 +1,4 @@
-"""The kinds of value that pass between stages, and the four roles of a stage."""
+"""The kinds of value that pass between stages, and a stage's roles and abilities."""
 
 from enum import StrEnum
 
@@ -28,3 +28,12 @@ class Role(StrEnum):
     COMPLETION = "completion"
     FUSION = "fusion"
     ASSIGNMENT = "assignment"
+
+
+class Ability(StrEnum):
+    """What a stage can do besides `fit`. Each value names the method of `Stage` that does it."""
+
+    APPLY = "apply"
+    PARTIAL_FIT = "partial_fit"
+    EXTEND = "extend"
+    SINGLE_VIEW = "single_view"

@@ -2,11 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 INTERFACE_VERSION = 1
 
 StageEntry = str | Mapping[str, Mapping[str, Any] | None]
+
+
+class Patterns(StrEnum):
+    """The missing patterns that a method handles."""
+
+    ANY = "any"
+    ONE_COMPLETE_VIEW = "one complete view"
 
 
 @dataclass(frozen=True)
@@ -25,8 +33,8 @@ class MethodSpec:
 
     Attributes
     ----------
-    patterns : str
-        The missing patterns that it handles.
+    patterns : Patterns or str
+        The missing patterns that it handles. Other text describes a method that handles any.
     cost : str
         How its time grows with the number of samples n.
     landmarks : int or None
@@ -38,7 +46,7 @@ class MethodSpec:
     family: str = "other"
     summary: str = ""
     paper: str = ""
-    patterns: str = "any"
+    patterns: Patterns | str = Patterns.ANY
     cost: str = ""
     extra: str | None = None
     landmarks: int | None = None

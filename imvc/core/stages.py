@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self, dataclass_transform
 
 from imvc.core.context import Context
-from imvc.core.data import View, Views
-from imvc.core.errors import ParameterError, suggest
-from imvc.core.kinds import Kind, Role
+from imvc.core.data import Consensus, View, Views
+from imvc.core.errors import ModelFileError, ParameterError, suggest
+from imvc.core.kinds import Ability, Kind, Role
 from imvc.core.parameters import check_value, hints_of
 from imvc.core.registry import registry
 from imvc.numerics.types import Matrix
@@ -23,12 +23,7 @@ class Stage:
     so they hold only arrays, sparse arrays, numbers, text, and lists, tuples and dicts of these.
     A stage never writes to its input.
 
-    Three methods are optional. ``apply(value)`` maps new samples with what `fit` learned; without
-    it, the model predicts by neighbours. ``partial_fit(value, context)`` learns from one more
-    chunk of a stream. Both may be given views that have no rows, and so may the `fit` of a stage
-    that has `partial_fit`, since it takes a stream's first chunk. `apply` changes nothing:
-    several threads may call it at once. ``extend(consensus, context)`` lets a last stage that was
-    fitted on landmarks learn from its own results on ten times as many samples.
+    A stage declares an `Ability` by overriding the method of that name.
 
     Attributes
     ----------
@@ -41,6 +36,17 @@ class Stage:
     also_reads : Kind or None
         A kind that it reads from ``views.source``, such as the features behind its graphs. An
         assignment stage reads it from ``consensus.views``.
+    needs_non_negative : bool
+        Whether features with a negative value are refused before it learns from them.
+    gives_unreduced : bool
+        Whether this representation hands on fuller features than it returns: those that it
+        attaches with `Views.with_unreduced`, or else its input.
+    reads_unreduced : bool
+        Whether it reads ``views.unreduced``, which is None unless a stage has handed some on.
+    keeps_samples : bool
+        Whether what it learns holds training rows. Saving a model then says so.
+    version : int
+        The version of its parameters and learned attributes in a model file; see `upgrade`.
     """
 
     role: ClassVar[Role]
@@ -48,6 +54,11 @@ class Stage:
     gives: ClassVar[Kind | None] = None
     needs_complete: ClassVar[bool] = False
     also_reads: ClassVar[Kind | None] = None
+    needs_non_negative: ClassVar[bool] = False
+    gives_unreduced: ClassVar[bool] = False
+    reads_unreduced: ClassVar[bool] = False
+    keeps_samples: ClassVar[bool] = False
+    version: ClassVar[int] = 1
 
     def __init_subclass__(cls) -> None:
         if "__init__" in vars(cls):
@@ -66,6 +77,42 @@ class Stage:
     def fit(self, value: Any, context: Context, /) -> Any:
         """Learn from `value` and return what the next stage takes."""
         raise NotImplementedError(f"{type(self).__name__} must define fit")
+
+    @classmethod
+    def can(cls, ability: Ability) -> bool:
+        """Tell whether the stage has this ability."""
+        return getattr(cls, ability) is not getattr(Stage, ability)
+
+    def apply(self, value: Any, /) -> Any:
+        """Map new samples with what `fit` learned. Without it, a model predicts by neighbours.
+
+        A view may have no rows. It changes nothing: several threads may call it at once.
+        """
+        raise NotImplementedError
+
+    def partial_fit(self, value: Any, context: Context, /) -> Any:
+        """Learn from one more chunk of a stream, and return what `apply` would.
+
+        A view may have no rows, here and in this stage's `fit`, which takes the first chunk.
+        It replaces learned attributes, and does not write into them.
+        """
+        raise NotImplementedError
+
+    def extend(self, consensus: Consensus, context: Context, /) -> None:
+        """As the last stage of a fit on landmarks, learn from its own results on more samples."""
+        raise NotImplementedError
+
+    def single_view(self, position: int, /) -> Self:
+        """As a stage that picks one view, return a fitted copy that has picked this one."""
+        raise NotImplementedError
+
+    @classmethod
+    def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
+        """Edit saved parameters and learned attributes in place, to suit the next `version`."""
+        raise ModelFileError(
+            f"The stage {cls().name!r} was saved at version {saved_version}, and the installed "
+            f"version {cls.version} has no upgrade step. Fit the model again."
+        )
 
     def memory(self, views: Views, n_clusters: int) -> float:
         """Estimate the peak bytes of `fit` from the model's input, before any stage runs."""
@@ -125,6 +172,10 @@ class PerView(Representation):
         """Return `learned` revised by more rows of a stream; by default, the first rows decide."""
         return learned
 
+    def explain(self, learned: Any) -> str | None:
+        """Return a few words on what `learn` chose for a view, for the model's `choices_`."""
+        return None
+
     def fit(self, views: Views, context: Context) -> Views:
         """Learn each view's map and apply it."""
         self.learned_ = [self._learn_view(view, _UNSEEN, context) for view in views]
@@ -144,7 +195,10 @@ class PerView(Representation):
         if not view.n_observed:
             return learned
         if _is_unseen(learned):
-            return self.learn(view.values, context)
+            learned = self.learn(view.values, context)
+            if choice := self.explain(learned):
+                context.explain(view, choice)
+            return learned
         return self.update(view.values, learned)
 
     def _map_view(self, view: View, learned: Any) -> View:

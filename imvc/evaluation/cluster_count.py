@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 from itertools import islice
@@ -13,19 +13,18 @@ import pandas as pd
 from sklearn.base import clone
 
 from imvc.core import progress
-from imvc.core.chain import advance
 from imvc.core.context import Context
 from imvc.core.data import Views
 from imvc.core.errors import ImvcWarning, ParameterError
 from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, check_value
-from imvc.core.stages import Stage
 from imvc.evaluation.separation import Gap, quality, view_gap
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_fittable, convert
 from imvc.model.landmarks import choose_landmarks
 from imvc.model.pattern_check import warn_of_pattern
 from imvc.model.pipeline import Pipeline, draw_seed
+from imvc.model.stepping import advance
 
 MAX_DEFAULT_COUNT = 15
 SEARCH_SAMPLES = 3_000
@@ -160,13 +159,10 @@ def _features(model: Pipeline, data: Views) -> Views:
     has_maps = all(view.kind is Kind.FEATURES for view in data)
     context = Context(len(model.cluster_order_), model.seed_)
     for stage in stages:
-        call = stage.apply if has_maps else _refit(stage, context)
-        features = advance(stage, features, call)
+        features = (
+            advance(stage, features) if has_maps else advance(stage.unfitted(), features, context)
+        )
     return features
-
-
-def _refit(stage: Stage, context: Context) -> Callable[[Views], Views]:
-    return lambda views: stage.unfitted().fit(views, context)
 
 
 def _structure(features: Views, n_clusters: int, rng: np.random.Generator) -> Gap:

@@ -3,6 +3,7 @@
 from copy import copy
 from typing import Any
 
+from imvc.core.kinds import Ability
 from imvc.model.pipeline import Pipeline
 from imvc.numerics.types import Array
 
@@ -15,7 +16,7 @@ def labels_by_view(model: Pipeline, views: Any, *, mask: Any = None) -> dict[str
     """
     found = {}
     for position, stage in enumerate(model.stages_):
-        if hasattr(stage, "single_view"):
+        if stage.can(Ability.SINGLE_VIEW):
             for number, name in enumerate(model.view_names_):
                 variant = copy(model)
                 variant.stages_ = list(model.stages_)

@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from imvc.core import progress
-from imvc.core.chain import advance
 from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
 from imvc.core.errors import FitError
-from imvc.core.kinds import Kind, Role
+from imvc.core.kinds import Ability, Kind, Role
 from imvc.core.stages import Stage
 from imvc.model.keywords import stage_labels
+from imvc.model.stepping import advance, shown_to
 from imvc.model.threads import one_blas_pool
 from imvc.model.voting import neighbor_votes
 
@@ -51,7 +50,7 @@ def fit_stages(stages: Sequence[Stage], start: Run, n_clusters: int, seed: int) 
         context = Context(n_clusters, np.random.SeedSequence([seed, position]), label)
         progress.report(label)
         with one_blas_pool():
-            run.value = advance(stage, run.value, partial(_call, stage.fit, context))
+            run.value = advance(stage, run.value, context)
         run.stages.append(stage)
         if context.history:
             run.history[label] = context.history
@@ -67,13 +66,9 @@ def fit_stages(stages: Sequence[Stage], start: Run, n_clusters: int, seed: int) 
     return run, reusable
 
 
-def _call(method: Any, context: Context, value: Any) -> Any:
-    return method(value, context)
-
-
 def _maps_features(stage: Stage) -> bool:
     keeps_features = stage.gives in (None, Kind.FEATURES) and Kind.FEATURES in stage.takes
-    return stage.role is Role.REPRESENTATION and keeps_features and hasattr(stage, "apply")
+    return stage.role is Role.REPRESENTATION and keeps_features and stage.can(Ability.APPLY)
 
 
 def embedding_of(consensus: Consensus) -> Any:
@@ -83,7 +78,7 @@ def embedding_of(consensus: Consensus) -> Any:
 
 def remember(run: Run) -> dict[str, Any] | None:
     """Return what prediction by neighbours needs, or None if every stage has its own map."""
-    if all(hasattr(stage, "apply") for stage in run.stages):
+    if all(stage.can(Ability.APPLY) for stage in run.stages):
         return None
     return {
         "views": [(v.values, v.rows) if v.kind is Kind.FEATURES else None for v in run.features],
@@ -97,26 +92,28 @@ def apply_stages(
 ) -> tuple[Views, Consensus]:
     """Send new samples through fitted stages; return their `Run.features` and their consensus."""
     for stage in stages[:n_leading]:
-        views = advance(stage, views, stage.apply)
+        views = advance(stage, views)
     if memory is not None:
         votes = neighbor_votes(memory["views"], len(memory["memberships"]), views)
-        return views, Consensus(votes @ memory["embedding"], None, votes @ memory["memberships"])
+        return views, Consensus(
+            votes @ memory["embedding"], memberships=votes @ memory["memberships"]
+        )
     value: Any = views
     for stage in stages[n_leading:]:
-        value = advance(stage, value, stage.apply)
+        value = advance(stage, value)
     return views, value
 
 
 def can_extend(run: Run) -> bool:
     """Tell whether a run's last stage can learn from further samples."""
-    return hasattr(run.stages[-1], "extend") and all(hasattr(s, "apply") for s in run.stages)
+    return run.stages[-1].can(Ability.EXTEND) and remember(run) is None
 
 
 def extend(run: Run, views: Views, n_clusters: int, seed: int) -> None:
     """Let the last stage learn from what all the stages make of further samples."""
     last: Any = run.stages[-1]
     _, consensus = apply_stages(run.stages, run.n_leading, None, views)
-    last.extend(consensus, Context(n_clusters, seed, last.name))
+    last.extend(shown_to(last, consensus), Context(n_clusters, seed, last.name))
 
 
 def update_stages(
@@ -128,9 +125,8 @@ def update_stages(
     run = Run(views, views, n_leading, stages)
     for position, (stage, label) in enumerate(zip(stages, stage_labels(stages), strict=True)):
         context = Context(n_clusters, np.random.SeedSequence([*seed, position]), label)
-        learns = hasattr(stage, "partial_fit")
-        call = partial(_call, stage.partial_fit, context) if learns else stage.apply
-        run.value = advance(stage, run.value, call)
+        learns = stage.can(Ability.PARTIAL_FIT)
+        run.value = advance(stage, run.value, context if learns else None, more=True)
         if context.history:
             run.history[label] = context.history
         if position < n_leading:

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from imvc.core import progress
-from imvc.core.chain import advance
 from imvc.core.context import Context
 from imvc.core.data import View, Views
 from imvc.core.errors import DataError, ImvcWarning, ParameterError
@@ -21,6 +20,7 @@ from imvc.inputs.intake import as_views
 from imvc.inputs.schema import ViewSchema, check_fittable, convert
 from imvc.model.ordering import canonical_order
 from imvc.model.pipeline import draw_seed
+from imvc.model.stepping import advance
 from imvc.numerics.linalg import column_moments, dense, scale_columns, scatter_rows, with_entries
 from imvc.numerics.types import Array, Matrix
 
@@ -151,8 +151,7 @@ def _complete(stage: Stage, data: Views, seed: int) -> Views:
         )
         order, context = canonical_order(scaled), Context(1, seed, stage.name)
         progress.report(stage.name)
-        fit = stage.unfitted().fit
-        estimates = advance(stage, scaled.take(order), lambda given: fit(given, context))
+        estimates = advance(stage.unfitted(), scaled.take(order), context)
         if context.depends_on_k:
             raise ParameterError(
                 f"The stage {stage.name!r} needs a number of clusters, so it works only inside "

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from imvc.core.data import Views
+from imvc.core.kinds import Ability
 from imvc.inputs.schema import ViewSchema, check_newcomers, convert, match_views
 from imvc.model import engine
 from imvc.model import warm_up as opening
@@ -18,15 +19,15 @@ if TYPE_CHECKING:
 def can_stream(model: "Pipeline") -> bool:
     """Tell whether the fusion learns from chunks, and every stage maps new samples."""
     stages = model.build_stages()
-    learning = [hasattr(stage, "partial_fit") for stage in stages if stage.role == "fusion"]
-    return all(learning) and all(hasattr(stage, "apply") for stage in stages)
+    learning = [stage.can(Ability.PARTIAL_FIT) for stage in stages if stage.role == "fusion"]
+    return all(learning) and all(stage.can(Ability.APPLY) for stage in stages)
 
 
 def start(model: "Pipeline", data: Views) -> None:
     """Fit `model` on a stream's first samples."""
     # A view may come late only if every stage that sees views can still learn of it.
     on_views = [stage for stage in model.build_stages() if stage.role != "assignment"]
-    model._fit(data, None, all(hasattr(stage, "partial_fit") for stage in on_views))
+    model._fit(data, None, all(stage.can(Ability.PARTIAL_FIT) for stage in on_views))
     model.opening_ = opening.keep(data, len(model.cluster_order_))
 
 

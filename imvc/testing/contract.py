@@ -8,22 +8,24 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from imvc.core.chain import advance, check_chain
+from imvc.core.chain import check_chain
 from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
 from imvc.core.errors import ImvcError, ImvcWarning
 from imvc.core.registry import registry
+from imvc.core.specs import Patterns
 from imvc.evaluation.scores import accuracy
 from imvc.evaluation.synthetic import make_blobs
 from imvc.inputs.intake import as_views
 from imvc.model.pipeline import Pipeline, load, make
+from imvc.model.stepping import advance
 from imvc.numerics.linalg import dense
 from imvc.numerics.types import Array
 
@@ -44,7 +46,7 @@ class Trial:
     def __init__(self, model: Pipeline) -> None:
         self.model = clone(model).set_params(n_clusters=len(SIZES), random_state=0)
         spec = registry().methods.get(model.name)
-        self.needs_complete_view = spec is not None and spec.patterns == "one complete view"
+        self.needs_complete_view = spec is not None and spec.patterns == Patterns.ONE_COMPLETE_VIEW
 
     def data(self, n_views: int) -> tuple[list[Array], Array, Array]:
         """Return separated clusters, a mask that hides 30% of each view, and the true labels."""
@@ -94,15 +96,11 @@ class Trial:
             stage.check_params()
             given, before = value, deepcopy(_arrays(value))
             context = Context(len(SIZES), position, stage.name)
-            value = advance(stage, given, partial(_fit_stage, stage, context))
+            value = advance(stage, given, context)
             if not _equal(before, _arrays(given)):
                 raise BreachError(f"The stage {stage.name!r} changes its input. {_NEVER_WRITE}")
         result: Consensus = value
         return result
-
-
-def _fit_stage(stage: Any, context: Context, value: Any) -> Any:
-    return stage.fit(value, context)
 
 
 def _runs(trial: Trial) -> None:
@@ -242,7 +240,8 @@ def _explain(error: Exception) -> str:
 
 def _arrays(value: Any) -> list[Any]:
     if isinstance(value, Views):
-        return [[dense(view.values), view.rows] for view in value] + _arrays(value.source)
+        own = [[dense(view.values), view.rows] for view in value]
+        return own + _arrays(value.source) + _arrays(value.unreduced)
     if isinstance(value, Consensus):
         return [_arrays(part) for part in vars(value).values()]
     return [] if value is None else [dense(value)]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from imvc import Assignment, Consensus, Context, Count, Fraction, Kind, Positive, Views
+from imvc import Assignment, Consensus, Context, Count, Fraction, Kind, Positive, View, Views
 from imvc.numerics.linalg import dense, stochastic_rows
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix
@@ -35,7 +35,7 @@ class Refine(Assignment):
     """Improve labels by letting every view, and the neighbours, judge each sample again.
 
     Each round fits Gaussians with a shared covariance to the labels in each view, and a multinomial
-    too where ``views.source`` has sparse counts. A sample is scored as if it had been left out of
+    too where ``views.unreduced`` has sparse counts. A sample is scored as if it were left out of
     that fit. Its views' log-likelihoods are added, tempered by the root of their number, and mixed
     with its neighbours' results if the consensus has a graph. No cluster is allowed to vanish. New
     samples are scored by the final mixture, at the cost of one matrix product per view. The stage
@@ -54,6 +54,7 @@ class Refine(Assignment):
 
     takes: ClassVar[tuple[Kind, ...]] = (Kind.LABELS,)
     also_reads = Kind.FEATURES
+    reads_unreduced = True
 
     ridge: Positive = 0.15
     neighbor_share: Fraction = 0.6
@@ -68,7 +69,9 @@ class Refine(Assignment):
         for position, (view, rule) in enumerate(zip(views, self.rules_, strict=True)):
             evidence.append(rule["slopes"] @ view.values.T + rule["offsets"][:, None])
             if "count_slopes" in rule:
-                evidence[-1] += rule["count_slopes"] @ views.source[position].values.T
+                assert views.unreduced is not None
+                counts = views.unreduced[position].values
+                evidence[-1][:, _measured(view)] += rule["count_slopes"] @ counts.T
         return consensus.replace(memberships=_pooled(views, evidence, self.weights_))
 
     def extend(self, consensus: Consensus, context: Context) -> None:
@@ -100,8 +103,8 @@ class _Refiner:
         self.stage, self.views, self.k = stage, consensus.views, k
         self.values = [_single_precision(view.values) for view in self.views]
         self.counts: list[Matrix | None] = [None] * len(self.views)
-        for position, view in enumerate(self.views.source or ()):
-            if view.kind is Kind.FEATURES and is_counts(view.values) and view.values.nnz:
+        for position, view in enumerate(self.views.unreduced or ()):
+            if view.kind is Kind.FEATURES and is_counts(view.values) and view.values.size:
                 self.counts[position] = view.values
         self.walk = None if consensus.affinity is None else stochastic_rows(consensus.affinity)
 
@@ -131,10 +134,15 @@ class _Refiner:
         slopes, offsets, scores = gaussian_rule(values, local, self.k, ridge)
         rule = {"slopes": slopes / unit, "offsets": offsets}
         if self.counts[position] is not None:
-            count_slopes, count_scores = count_rule(self.counts[position], local, self.k)
+            measured = _measured(self.views[position])
+            count_slopes, count_scores = count_rule(self.counts[position], local[measured], self.k)
             rule["count_slopes"] = _COUNT_WEIGHT * count_slopes
-            scores += _COUNT_WEIGHT * count_scores
+            scores[:, measured] += _COUNT_WEIGHT * count_scores
         return rule, scores
+
+
+def _measured(view: View) -> Array | slice:
+    return slice(None) if view.filled is None else ~view.filled
 
 
 def _single_precision(values: Matrix) -> tuple[Array, float]:

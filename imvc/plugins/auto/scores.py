@@ -1,7 +1,5 @@
 """Turn each raw view into a few principal scores."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from imvc import Context, Count, Kind, Representation, View, Views
@@ -21,7 +19,7 @@ class AdaptiveScores(Representation):
     """Scale each view as its values suit, and keep its leading principal scores.
 
     Sparse counts get damped TF-IDF and a truncated SVD; their TF-IDF rows stay available to later
-    stages as ``views.source``. A table gets a square root if its columns are skewed to the right,
+    stages as ``views.unreduced``. A table gets a square root if its columns skew to the right,
     and is standardised, unless keeping its variances gives neighbours that the other views clearly
     agree with more. A precomputed kernel or distance matrix gives its principal coordinates.
     Every view leaves centred, with a mean squared row length of 1.
@@ -34,6 +32,7 @@ class AdaptiveScores(Representation):
 
     takes = (Kind.FEATURES, Kind.KERNELS, Kind.DISTANCES)
     gives = Kind.FEATURES
+    gives_unreduced = True
 
     n_components: Count = 50
 
@@ -42,12 +41,12 @@ class AdaptiveScores(Representation):
         choices = _choose([[scores for _, scores in each] for each in options], views)
         chosen = [each[choice] for each, choice in zip(options, choices, strict=True)]
         self.encoders_ = [encoder for encoder, _ in chosen]
-        source = views.with_values(map(_readable, views, self.encoders_))
-        return replace(views.with_values(scores for _, scores in chosen), source=source)
+        readable = views.with_values(map(_readable, views, self.encoders_))
+        return _handing_on(views.with_values(scores for _, scores in chosen), readable)
 
     def apply(self, views: Views) -> Views:
-        source = views.with_values(map(_readable, views, self.encoders_))
-        return replace(views.with_values(map(_scores, source, self.encoders_)), source=source)
+        readable = views.with_values(map(_readable, views, self.encoders_))
+        return _handing_on(views.with_values(map(_scores, readable, self.encoders_)), readable)
 
     def _options(self, view: View) -> list[tuple[Encoder, Array]]:
         if view.kind is not Kind.FEATURES:
@@ -60,6 +59,12 @@ class AdaptiveScores(Representation):
             ]
         tables = encoders.table_encoders(view.values, self.n_components)
         return [_evened(encoder, encoders.encode(view.values, encoder)) for encoder in tables]
+
+
+def _handing_on(scores: Views, readable: Views) -> Views:
+    # Beside a precomputed view, saved multinomials expect the counts as they came.
+    is_plain = all(view.kind is Kind.FEATURES for view in readable)
+    return scores.with_unreduced(readable) if is_plain else scores
 
 
 def _evened(encoder: Encoder, scores: Array, **options: float) -> tuple[Encoder, Array]:

@@ -35,6 +35,8 @@ class DiffusedSubspace(Fusion):
         None takes a third of the mean cluster size, between 5 and 30.
     """
 
+    reads_unreduced = True
+
     n_neighbors: Count | None = None
 
     def fit(self, views: Views, context: Context) -> Consensus:

@@ -44,7 +44,7 @@ def view_weights(views: Views, graphs: list[Matrix], coarse: Array) -> Array:
 
 def coarse_views(views: Views) -> Array:
     """Tell which views came as narrow tables of loosely related categories, like clinical data."""
-    return np.array([_is_coarse(view.values) for view in views.source or views])
+    return np.array([_is_coarse(view.values) for view in views.unreduced or views])
 
 
 def is_formless(values: Array) -> bool:

@@ -29,6 +29,8 @@ class LocalWhitening(Representation):
         times the view's columns per row is added to it, because few rows estimate it poorly.
     """
 
+    reads_unreduced = True
+
     ridge: Positive = 0.01
 
     def fit(self, views: Views, context: Context) -> Views:
@@ -39,7 +41,7 @@ class LocalWhitening(Representation):
         # Three kinds of view are barely changed. A muted one would learn the clusters by heart, a
         # lone one would confirm its own neighbours, and sparse counts would favour tiny cliques.
         spared = np.minimum(weights, weights.sum() - weights) < 0.1
-        spared |= [is_counts(view.values) for view in views.source or views]
+        spared |= [is_counts(view.values) for view in views.unreduced or views]
         self.maps_: list[Encoder] = []
         for whole, view, is_spared in zip(views, some, spared, strict=True):
             values = dense(view.values)

@@ -69,6 +69,7 @@ class BestSingleView(Fusion):
             self.chosen_ = int(np.argmax(list(map(_silhouette, views, own))))
         else:
             self.chosen_ = views.names.index(views[self.view].name)
+        context.explain(views[self.chosen_], "chosen as the single view")
         # Entry [u][v] holds the centres, in view v, of the clusters that view u found.
         self.centres_ = [self._carry_over(views, *pair) for pair in enumerate(own)]
         self.variance_ = spherical_variance(self._distances(views))
@@ -76,7 +77,7 @@ class BestSingleView(Fusion):
 
     def apply(self, views: Views) -> Consensus:
         memberships = spherical_memberships(self._distances(views), self.variance_)
-        return Consensus(None, None, memberships, np.eye(len(views))[self.chosen_])
+        return Consensus(memberships=memberships, view_weights=np.eye(len(views))[self.chosen_])
 
     def single_view(self, position: int) -> Self:
         """Return a fitted copy that has chosen the view at this position."""

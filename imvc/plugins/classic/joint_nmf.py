@@ -40,6 +40,7 @@ class JointNmf(Fusion):
         Stop at this relative change of the objective.
     """
 
+    needs_non_negative = True
     needs_complete = True
 
     weights: Sequence[Positive] | None = None
@@ -51,7 +52,6 @@ class JointNmf(Fusion):
         shares = np.ones(len(views)) if self.weights is None else np.array(self.weights, float)
         if len(shares) != len(views):
             raise ParameterError(f"{self.name!r} has {len(shares)} weights for {len(views)} views.")
-        views.require_non_negative(self.name)
         squares = np.array([row_squares(view.values).sum() for view in views])
         factors = np.sqrt(shares / shares.sum() * reciprocal(squares))
         self.factors_ = np.repeat(factors, [view.n_features for view in views])

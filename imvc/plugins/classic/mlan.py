@@ -60,4 +60,6 @@ class Mlan(Fusion):
             return float(np.sqrt(distances @ weights).sum() + ridge * weights @ weights)
 
         context.iterate(step, max_iter=self.max_iter, tol=0, until=lambda: rank.settled)
-        return Consensus(rank.embedding, symmetrize(edges.graph(weights)), None, view_weights)
+        return Consensus(
+            rank.embedding, symmetrize(edges.graph(weights)), view_weights=view_weights
+        )

@@ -50,4 +50,6 @@ class Swmc(Fusion):
             return float(learner.distances().sum())
 
         context.iterate(step, max_iter=self.max_iter, tol=self.tol)
-        return Consensus(learner.rank.embedding, learner.affinity(), None, learner.view_weights)
+        return Consensus(
+            learner.rank.embedding, learner.affinity(), view_weights=learner.view_weights
+        )

@@ -110,6 +110,8 @@ class NeighborFill(Completion):
         The most principal components of a view.
     """
 
+    keeps_samples = True
+
     n_neighbors: Count = 5
     n_components: Count = 50
 

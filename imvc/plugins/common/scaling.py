@@ -94,6 +94,9 @@ class Normalize(PerView):
         means, deviations = column_moments(values)
         return {"n_rows": values.shape[0], "means": means, "deviations": deviations}
 
+    def explain(self, learned: Any) -> str:
+        return "sparse counts: TF-IDF" if "frequencies" in learned else "standardised"
+
     def update(self, values: Matrix, learned: Any) -> Any:
         n_rows = learned["n_rows"] + values.shape[0]
         if "frequencies" in learned:

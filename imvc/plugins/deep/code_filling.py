@@ -30,6 +30,8 @@ class CodeFill(Completion):
         The most donors for a view, drawn at random. It keeps the time linear in the samples.
     """
 
+    keeps_samples = True
+
     n_neighbors: Count = 5
     max_donors: Count = 4000
 

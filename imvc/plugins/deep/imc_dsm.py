@@ -47,6 +47,8 @@ class ImcDsm(DeepStage, Fusion):
         alpha.
     """
 
+    keeps_samples = True
+
     code_size: Count = 64
     n_factors: Count | None = None
     n_neighbors: Count = 10

@@ -56,7 +56,6 @@ class Omvc(PrivateNmf, Streaming):
         return Streaming.fit(self, views, context)
 
     def begin(self, chunk: Views, context: Context) -> PrivateState:
-        chunk.require_non_negative(self.name)
         known = self._encoded(chunk) if self.bases_ else None
         self.n_seen_ += chunk.n_samples
         self.n_observed_ = self.n_observed_ + [view.n_observed for view in chunk]

@@ -29,10 +29,11 @@ class Pmvc(SharedFactor):
         The relative change of the objective at which to stop.
     """
 
+    needs_non_negative = True
+
     sparsity: NonNegative = 0.01
 
     def start(self, views: Views, context: Context) -> SharedState:
-        views.require_non_negative(self.name)
         return SharedState.of(views, starting_mixture(views, context.n_clusters, context.rng))
 
     def solve_basis(self, state: SharedState, view: int, gram: Array, cross: Array) -> Array:

@@ -121,6 +121,8 @@ class PrivateNmf(PrivateFactors):
     factors, whose rows then sum to about 1 in every view and can be compared.
     """
 
+    needs_non_negative = True
+
     def targets(self, views: Views) -> list[Target]:
         """Return what each view's factor fits."""
         raise NotImplementedError
@@ -133,7 +135,6 @@ class PrivateNmf(PrivateFactors):
         return 0.0, 0.0
 
     def start(self, views: Views, context: Context) -> PrivateState:
-        views.require_non_negative(self.name)
         mixture = starting_mixture(views, context.n_clusters, context.rng)
         bases = [first_basis(view, mixture) for view in views]
         return PrivateState.of(self.targets(views), mixture, bases)

@@ -41,4 +41,6 @@ class CglImc(Fusion):
             return float(learner.distances().sum())
 
         context.iterate(step, max_iter=self.max_iter, tol=0, until=lambda: learner.rank.settled)
-        return Consensus(learner.rank.embedding, learner.affinity(), None, learner.view_weights)
+        return Consensus(
+            learner.rank.embedding, learner.affinity(), view_weights=learner.view_weights
+        )

@@ -1,6 +1,6 @@
 """The kernel family: methods that complete, combine or fuse a kernel per view."""
 
-from imvc import MethodSpec, StageEntry, StageSpec, hookimpl
+from imvc import MethodSpec, Patterns, StageEntry, StageSpec, hookimpl
 
 _STAGES = [
     ("gaussian-kernel", "kernels:GaussianKernel", "Each view's Gaussian kernel."),
@@ -48,7 +48,9 @@ _STAGES = [
 _KMEANS = {"kmeans": {"unit_rows": True}}
 
 
-def _by_kcca(name: str, completion: str, summary: str, paper: str, patterns: str) -> MethodSpec:
+def _by_kcca(
+    name: str, completion: str, summary: str, paper: str, patterns: Patterns
+) -> MethodSpec:
     stages: list[StageEntry] = ["normalize", "gaussian-kernel", completion, "kcca", _KMEANS]
     return MethodSpec(name, stages, "kernel", summary, paper, patterns, cost="n")
 
@@ -74,14 +76,14 @@ def imvc_methods() -> list[MethodSpec]:
             "laplacian-kernel-completion",
             "Complete kernels on a complete view's graph, then kernel CCA.",
             "Trivedi et al., NIPS workshop 2010",
-            "one complete view",
+            Patterns.ONE_COMPLETE_VIEW,
         ),
         _by_kcca(
             "cokl",
             "collective-kernel-completion",
             "Kernels complete each other, then kernel CCA.",
             "Shao, Shi and Yu, ICDM 2013",
-            "any",
+            Patterns.ANY,
         ),
         _joint("mkkm-ik", "Liu et al., AAAI 2017"),
         _joint("ckkimc", "Ye et al., Computational Intelligence and Neuroscience 2017"),

@@ -125,7 +125,7 @@ def test_joint_nmf_factorises_the_weighted_views_side_by_side(arrays):
     assert np.sum(residual**2) == pytest.approx(trace[-1], rel=1e-3)
     assert consensus.embedding.min() >= 0 <= stage.basis_.min()
     with pytest.raises(imvc.DataError, match="negative"):
-        fit("joint-nmf", [arrays[0] - 5])
+        imvc.Pipeline(["mean-fill", "joint-nmf", "kmeans"], 3).fit([np.eye(9) - 0.5])
 
 
 def test_the_completion_can_be_swapped(blobs):

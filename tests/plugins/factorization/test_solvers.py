@@ -139,7 +139,7 @@ def test_pmvc_reports_a_collapse():
 @pytest.mark.parametrize("name", ["pmvc", "multinmf", "mic", "omvc"])
 def test_nmf_names_the_stage_that_removes_negative_values(name):
     with pytest.raises(imvc.ImvcError, match="'non-negative' before"):
-        stage(name).fit(scaled(), Context(K))
+        imvc.Pipeline([name, "kmeans"], K).fit(scaled())
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import imvc
-from imvc.core.chain import advance
 from imvc.core.context import Context
 from imvc.core.recipes import stage
+from imvc.model.stepping import advance
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def run():
         for entry in entries:
             name, params = (entry, {}) if isinstance(entry, str) else entry
             built, context = stage(name, **params), Context(3)
-            value = advance(built, value, lambda v, b=built, c=context: b.fit(v, c))
+            value = advance(built, value, context)
         return value, context.history
 
     return fit
