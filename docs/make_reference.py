@@ -1,5 +1,6 @@
-"""Write docs/reference.md from the registry: python docs/make_reference.py"""
+"""Write docs/reference.md and docs/numerics.md: python docs/make_reference.py"""
 
+import ast
 import inspect
 import re
 from pathlib import Path
@@ -9,13 +10,25 @@ import yaml
 from imvc.core.parameters import describe, hints_of
 from imvc.core.registry import list_methods, registry
 
-PAGE = Path(__file__).with_name("reference.md")
+DOCS = Path(__file__).resolve().parent
+NUMERICS = DOCS.parent / "imvc" / "numerics"
 INTRO = """\
 # Methods and stages
 
 This page is generated from the registry by `python docs/make_reference.py`. `imvc methods NAME` and
 `imvc stages NAME` print the same for anything installed, plugins included. A stage's parameters are
 [keywords](python.md#keywords) of every method that uses it.
+"""
+NUMERICS_INTRO = """\
+# Numerics
+
+`imvc.numerics` holds the functions on arrays that the built-in methods share. [Plugins](plugins.md)
+import each from its module, as in `from imvc.numerics.kmeans import kmeans`. They do not check
+their input. Unless one says otherwise, rows are samples, values are finite floats, and a sparse
+matrix is a CSR array. [Benchmarks](benchmarks.md#numerics-beside-the-libraries) compares them with
+NumPy, SciPy and scikit-learn.
+
+This page is generated from the source by `python docs/make_reference.py`.
 """
 
 
@@ -26,6 +39,10 @@ def table(header, rows):
 
 def literal(value):
     return yaml.safe_dump([value], default_flow_style=True, width=1000).strip()[1:-1]
+
+
+def single_ticks(text):
+    return re.sub(r"``(.+?)``", r"`\1`", text)
 
 
 def linked(entry):
@@ -56,7 +73,7 @@ def stage_section(name):
     parts = [
         f"### {name}",
         f"{stage.role.capitalize()}: takes {takes}{also}, gives {stage.gives or 'the same kind'}.",
-        "```text\n" + re.sub(r"``(.+?)``", r"`\1`", inspect.cleandoc(stage.__doc__)) + "\n```",
+        "```text\n" + single_ticks(inspect.cleandoc(stage.__doc__)) + "\n```",
     ]
     hints = hints_of(type(stage))
     params = stage.get_params().items()
@@ -65,7 +82,7 @@ def stage_section(name):
     return "\n\n".join(parts)
 
 
-def render():
+def reference_page():
     known = registry()
     specs = [m for m in list_methods() if known.owner("method", m.name).package == "imvc"]
     families = sorted({m.family for m in specs}, key=lambda family: (family != "default", family))
@@ -75,5 +92,61 @@ def render():
     return "\n\n".join(sections) + "\n"
 
 
+def prose(node):
+    """Return a docstring as Markdown, with its numpydoc sections kept as they are laid out."""
+    if not (docstring := ast.get_docstring(node)):
+        raise ValueError(f"{getattr(node, 'name', 'A module')} in imvc.numerics has no docstring")
+    text, *sections = re.split(r"\n\n(?=.+\n-{3,}\n)", single_ticks(docstring), maxsplit=1)
+    return "\n\n".join([text, *(f"```text\n{section}\n```" for section in sections)])
+
+
+def public(parent):
+    definitions = (n for n in parent.body if isinstance(n, ast.FunctionDef | ast.ClassDef))
+    return [node for node in definitions if not node.name.startswith("_")]
+
+
+def parameters(function):
+    listed = re.sub(r"^self(, )?", "", ast.unparse(function.args))
+    return re.sub(r"(?<=\S)=", " = ", listed)
+
+
+def signature(node):
+    if isinstance(node, ast.ClassDef):
+        fields = [ast.unparse(n) for n in node.body if isinstance(n, ast.AnnAssign)]
+        inits = [parameters(n) for n in node.body if getattr(n, "name", "") == "__init__"]
+        return f"class {node.name}({', '.join(inits or fields)})"
+    if any(ast.unparse(decorator).endswith("property") for decorator in node.decorator_list):
+        return f"{node.name}: {ast.unparse(node.returns)}"
+    return f"{node.name}({parameters(node)}) -> {ast.unparse(node.returns)}"
+
+
+def definition_section(node):
+    parts = [f"### {node.name}", f"`{signature(node)}`", prose(node)]
+    if isinstance(node, ast.ClassDef) and (members := public(node)):
+        rows = [[f"`{signature(m)}`", " ".join(prose(m).split())] for m in members]
+        parts.append(table(["member", "what it does"], rows))
+    return "\n\n".join(parts)
+
+
+def module_section(name, module):
+    assignments = (ast.unparse(n) for n in module.body if isinstance(n, ast.Assign | ast.AnnAssign))
+    constants = "\n".join(f"- `{line}`" for line in assignments if not line.startswith("_"))
+    definitions = map(definition_section, public(module))
+    parts = [f"## imvc.numerics.{name}", prose(module), constants, *definitions]
+    return "\n\n".join(filter(None, parts))
+
+
+def numerics_page():
+    # The source, unlike the imported objects, spells each type alike under every NumPy.
+    paths = sorted(NUMERICS.glob("[!_]*.py"))
+    modules = {path.stem: ast.parse(path.read_text("utf-8")) for path in paths}
+    rows = [[f"[{n}](#imvcnumerics{n})", prose(m).splitlines()[0]] for n, m in modules.items()]
+    sections = [module_section(name, module) for name, module in modules.items()]
+    return "\n\n".join([NUMERICS_INTRO.strip(), table(["module", "holds"], rows), *sections]) + "\n"
+
+
+PAGES = {"reference.md": reference_page, "numerics.md": numerics_page}
+
 if __name__ == "__main__":
-    PAGE.write_text(render(), encoding="utf-8")
+    for name, render in PAGES.items():
+        (DOCS / name).write_text(render(), encoding="utf-8")

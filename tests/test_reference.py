@@ -8,9 +8,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def test_the_reference_is_current():
-    script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
-    current = script["PAGE"].read_text("utf-8") == script["render"]()
+@pytest.mark.parametrize("name", ["reference.md", "numerics.md"])
+def test_the_reference_is_current(name):
+    render = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["PAGES"][name]
+    current = (ROOT / "docs" / name).read_text("utf-8") == render()
     assert current, "Run: python docs/make_reference.py"
 
 

@@ -17,6 +17,9 @@ def canonical_maps(
     The maps maximise the summed covariances between different views' scores, subject to
     ``sum(A.T @ (scatter + ridge * largest eigenvalue of scatter * I) @ A) = I``, within each
     view's `max_rank` leading principal components. One view gives its principal components.
+
+    The `matrices` hold the same samples in the same order. Each A is (n_features, `n_components`),
+    or narrower if the views' ranks add up to less.
     """
     means = [np.asarray(matrix.sum(axis=0)) / matrix.shape[0] for matrix in matrices]
     whiteners, whitened = [], []

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
-from imvc.numerics.linalg import reciprocal
+from imvc.numerics.linalg import TINY, reciprocal
 from imvc.numerics.types import Array
 
 
@@ -17,26 +18,21 @@ def conjugate_gradients(
     tol: float = 1e-4,
     max_iter: int = 200,
 ) -> Array:
-    """Solve ``times(x) = target`` to the relative residual `tol`.
+    """Solve ``times(x) = target`` to the relative residual `tol`, by SciPy's ``cg``.
 
-    `diagonal` approximates the map's diagonal, and broadcasts against `target`. Every step lowers
-    ``<x, times(x) - 2 target>``, so stopping early still improves on `start`.
+    x has the shape of `target`, and a solution must exist. `diagonal` approximates the map's
+    diagonal, and broadcasts against `target`; where it is 0, x stays as it starts. Every step
+    lowers ``<x, times(x) - 2 target>``, so stopping early still improves on `start`.
     """
-    solution = np.zeros(target.shape) if start is None else np.array(start, order="C")
-    residual = np.array(target if start is None else target - times(solution), order="C")
-    scales = reciprocal(np.asarray(diagonal))
-    enough = tol**2 * np.vdot(target, target * scales)
-    direction = residual * scales
-    size = np.vdot(residual, direction)
-    for _ in range(max_iter):
-        if size <= enough:
-            break
-        image = times(direction)
-        if (curvature := np.vdot(direction, image)) <= 0:
-            break
-        solution += size / curvature * direction
-        residual -= size / curvature * image
-        scaled = residual * scales
-        size, previous = np.vdot(residual, scaled), size
-        direction = scaled + size / previous * direction
-    return solution
+    # Scaling both sides, unlike a preconditioner, also frees the stopping rule of x's units.
+    scales = np.sqrt(reciprocal(np.asarray(diagonal)))
+
+    def scaled_times(flat: Array) -> Array:
+        return (scales * times(scales * flat.reshape(target.shape))).ravel()
+
+    operator = LinearOperator((target.size, target.size), scaled_times, dtype=float)
+    residual = target if start is None else target - times(start)
+    enough = max(tol * np.linalg.norm(scales * target), TINY)
+    flat, _ = cg(operator, (scales * residual).ravel(), rtol=1e-12, atol=enough, maxiter=max_iter)
+    step = scales * flat.reshape(target.shape)
+    return step if start is None else start + step

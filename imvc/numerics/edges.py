@@ -12,7 +12,11 @@ _BLOCK_CELLS = 2**16
 
 
 class Edges:
-    """The stored entries of a square sparse matrix, row by row. Weights are flat arrays."""
+    """The stored entries of a square sparse matrix, row by row. Weights are flat arrays.
+
+    `starts` and `ends` hold each edge's two nodes, and `degrees` counts the edges that leave each
+    node. An array of weights has one entry for each edge, in that order.
+    """
 
     def __init__(self, graph: Matrix) -> None:
         pattern = sparse.csr_array(graph).sorted_indices()

@@ -15,7 +15,10 @@ _MIN_WITHIN_SHARE = 0.01
 
 
 class Effects(NamedTuple):
-    """Arrays of shape (n_classes, n_columns). `effect` is NaN where too few cells are observed."""
+    """Arrays of shape (n_classes, n_columns). `effect` is NaN where too few cells are observed.
+
+    `inside` and `outside` are the means of the class and of the rest.
+    """
 
     effect: Array
     inside: Array
@@ -24,7 +27,10 @@ class Effects(NamedTuple):
 
 
 def class_effects(values: Matrix, labels: Array, n_classes: int) -> Effects:
-    """Return Hedges' g, the two means behind it, and each class's number of observed cells."""
+    """Return Hedges' g, the two means behind it, and each class's number of observed cells.
+
+    `labels` gives each row of `values` a class in ``range(n_classes)``.
+    """
     counts, sums, squares, origin = _moments(values, labels, n_classes)
     n, total = counts.sum(axis=0), sums.sum(axis=0)
     others = n - counts

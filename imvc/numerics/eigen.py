@@ -25,8 +25,9 @@ def top_eigen(
 ) -> tuple[Array, Array]:
     """Return the `k` algebraically largest eigenvalues, descending, and their eigenvectors.
 
-    This is Chebyshev-filtered subspace iteration. As a block method it finds repeated
-    eigenvalues, which disconnected graphs have. For the smallest eigenpairs, negate the operator.
+    The vectors are the columns of an (n, k) array. For the smallest eigenpairs, negate the
+    operator. This is Chebyshev-filtered subspace iteration: unlike SciPy's ``eigsh``, it finds
+    every copy of a repeated eigenvalue, which disconnected graphs have.
 
     Parameters
     ----------
@@ -37,6 +38,8 @@ def top_eigen(
         A lower bound on the spectrum (0 for a kernel, -1 for a normalised graph).
     tol : float
         The residual at which to stop, relative to the spectrum's width.
+    max_rounds : int
+        After so many rounds, the best pairs so far are returned.
     """
     n = operator.shape[0]
     k = min(k, n)
@@ -69,7 +72,7 @@ def top_eigen(
 
 
 def dense_top_eigen(matrix: Array, k: int) -> tuple[Array, Array]:
-    """Return exactly the `k` largest eigenpairs of a dense symmetric matrix."""
+    """Return a dense symmetric matrix's `k` largest eigenvalues, descending, and (n, k) vectors."""
     n = len(matrix)
     k = min(k, n)
     values = vectors = np.empty(0)
@@ -84,10 +87,13 @@ def dense_top_eigen(matrix: Array, k: int) -> tuple[Array, Array]:
 
 
 def orthonormal(block: Array) -> Array:
-    """Return an orthonormal basis, with as many columns, that spans a tall matrix's columns."""
+    """Return an orthonormal basis, with as many columns, that spans a tall matrix's columns.
+
+    Large blocks use Cholesky QR, which is quicker than SciPy's ``qr``.
+    """
     if block.dtype == np.float64 and block.size > _SMALL_BLOCK:
-        # Cholesky QR is several times faster. Its error is the squared condition number times
-        # the rounding, which a second pass removes unless the columns are nearly dependent.
+        # The error is the squared condition number times the rounding, which a second pass
+        # removes unless the columns are nearly dependent.
         basis = block
         for _ in range(2):
             gram = basis.T @ basis
@@ -115,6 +121,9 @@ def principal_axes(
 
     Directions of no variance are dropped, and sparse input stays sparse. The result is exact when
     either side is short, and otherwise from `n_power` rounds of randomised subspace iteration.
+
+    With the column means as `centre`, ``(matrix - centre) @ vectors`` are the principal scores. It
+    is quicker than scikit-learn's ``PCA``.
     """
     n, d = matrix.shape
     if centre is not None and not sparse.issparse(matrix):

@@ -32,7 +32,10 @@ def median_square(squared: Array) -> float:
 
 
 def exact_gaussian(squared: Array, bandwidth: float) -> Array:
-    """Turn squared distances into a kernel of width `bandwidth` times the median distance."""
+    """Turn squared distances into a kernel of width `bandwidth` times the median distance.
+
+    `squared` is (n, n), as from `pairwise_squares`. Entries are ``exp(-squared / (2 width**2))``.
+    """
     exponents = squared * (-0.5 / (bandwidth**2 * median_square(squared)))
     return np.exp(exponents, out=exponents)
 
@@ -45,6 +48,9 @@ def landmark_gaussian(
     Landmarks are the centres after one step of k-means. They cannot span a wide view, so that is
     first cut to its leading principal components, and what each sample loses there counts as
     orthogonal to every other sample.
+
+    `bandwidth` is as in `exact_gaussian`. At equal rank, this is slower than scikit-learn's
+    ``Nystroem`` on wide views, and closer to the exact kernel.
     """
     n, d = points.shape
     some = rng.choice(n, min(n, _MEDIAN_ROWS), replace=False)

@@ -11,7 +11,10 @@ from imvc.numerics.types import Array, Matrix, Sparse
 
 
 def neighbor_graph(neighbors: Array, weights: Array, n_columns: int | None = None) -> Sparse:
-    """Return the directed graph that links row i to ``neighbors[i]`` with ``weights[i]``."""
+    """Return the directed graph that links row i to ``neighbors[i]`` with ``weights[i]``.
+
+    Both arrays are (n, k). The graph is (n, n), or (n, `n_columns`) for links to other points.
+    """
     n, k = neighbors.shape
     parts = (weights.flatten(), neighbors.flatten(), np.arange(n + 1) * k)
     return sparse.csr_array(parts, shape=(n, n if n_columns is None else n_columns))
@@ -32,7 +35,10 @@ def normalized_affinity(graph: Matrix) -> Matrix:
 
 
 def laplacian(graph: Matrix) -> Matrix:
-    """Return the degree matrix less a symmetric graph, stored as the graph is."""
+    """Return the degree matrix less a symmetric graph, stored as the graph is.
+
+    It is quicker than SciPy's ``csgraph.laplacian``.
+    """
     degrees = np.asarray(graph.sum(axis=1))
     if sparse.issparse(graph):
         return sparse.diags_array(degrees, format="csr") - graph
@@ -49,12 +55,18 @@ def scatter_graphs(graphs: Sequence[Matrix], rows: Sequence[Array], n_samples: i
 
 
 def spectral_embedding(graph: Matrix, k: int, start: Array | None = None) -> Array:
-    """Return the `k` leading eigenvectors of a symmetric graph's normalised affinity."""
+    """Return the `k` leading eigenvectors of a symmetric graph's normalised affinity.
+
+    The result is (n, k). An earlier result as `start` shortens the search.
+    """
     return top_eigen(normalized_affinity(graph), k, start=start)[1]
 
 
 def laplacian_embedding(graph: Matrix, k: int, start: Array | None = None) -> Array:
-    """Return the `k` lowest eigenvectors of a symmetric graph's unnormalised Laplacian."""
+    """Return the `k` lowest eigenvectors of a symmetric graph's unnormalised Laplacian.
+
+    The result is (n, k). An earlier result as `start` shortens the search.
+    """
     return top_eigen(-laplacian(graph), k, start=start)[1]
 
 

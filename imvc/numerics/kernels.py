@@ -110,7 +110,10 @@ def kernel_factor(kernel: Matrix) -> Array:
 
 
 def center_kernel(kernel: Matrix) -> Matrix:
-    """Move the origin of the kernel's feature space to the samples' mean."""
+    """Move the origin of the kernel's feature space to the samples' mean.
+
+    It is quicker than scikit-learn's ``KernelCenterer``, and a factored kernel stays factored.
+    """
     if isinstance(kernel, FactoredKernel):
         centred = FactoredKernel(kernel.factor - kernel.factor.mean(axis=0))
     else:

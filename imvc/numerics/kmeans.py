@@ -13,7 +13,7 @@ _RESTART_SAMPLES = 5_000
 
 
 class Clustering(NamedTuple):
-    """A k-means solution."""
+    """A k-means solution: (n,) labels, (k, d) centres and the weighted sum of squared distances."""
 
     labels: Array
     centres: Array
@@ -32,7 +32,9 @@ def kmeans(
 ) -> Clustering:
     """Return the best of `n_init` greedy k-means++ runs, or the run from the centres `start`.
 
-    On large data the restarts compete on a sample, and the winner goes on with all points.
+    `points` is (n, d), `start` is (k, d), and `weights` has one entry for each point. The restarts
+    advance together, which is quicker than scikit-learn's ``KMeans``. On large data they compete
+    on a sample, and the winner goes on with all points.
     """
     n = points.shape[0]
     weights = np.ones(n) if weights is None else weights

@@ -18,6 +18,8 @@ def neighbor_layout(points: Matrix, rng: np.random.Generator) -> Array:
 
     From the principal plane, neighbours attract and random pairs repel, by the forces of McInnes,
     Healy and Melville, "UMAP", 2018 (with a = b = 1). Positions are complex numbers meanwhile.
+
+    It is many times quicker than scikit-learn's ``TSNE``.
     """
     n, means = points.shape[0], np.asarray(points.mean(axis=0))
     _, axes = principal_axes(points, _N_COMPONENTS, centre=means, n_power=2)

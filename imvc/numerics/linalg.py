@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
+import scipy
 from scipy import sparse
 
 from imvc.numerics.types import Array, Matrix, Sparse
@@ -19,7 +20,7 @@ def dense(matrix: Matrix) -> Array:
 
 
 def to_csr(matrix: Matrix) -> Sparse:
-    """Return a float64 CSR copy; from a dense array, several times quicker than SciPy does."""
+    """Return a float64 CSR copy; from a dense array, quicker than SciPy's ``csr_array``."""
     if not isinstance(matrix, np.ndarray):
         return sparse.csr_array(matrix, dtype=np.float64, copy=True)
     rows, columns = np.divmod(np.flatnonzero(matrix != 0), matrix.shape[1])
@@ -63,17 +64,20 @@ def with_entries(matrix: Sparse, entries: Array) -> Sparse:
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
-    """Scale each row to length 1; zero rows stay zero."""
+    """Scale each row to length 1, quicker than scikit-learn's ``normalize``; zeros stay zero."""
     return scale_rows(matrix, reciprocal(np.sqrt(row_squares(matrix))))
 
 
 def stochastic_rows(matrix: Matrix) -> Matrix:
-    """Scale each non-negative row to sum 1; zero rows stay zero."""
+    """Scale each non-negative row to sum 1, quicker than ``normalize``; zeros stay zero."""
     return scale_rows(matrix, reciprocal(np.asarray(matrix.sum(axis=1))))
 
 
 def column_moments(matrix: Matrix) -> tuple[Array, Array]:
-    """Return each column's mean and standard deviation; a constant column's is exactly 0."""
+    """Return each column's mean and standard deviation; a constant column's is exactly 0.
+
+    It is quicker than scikit-learn's ``StandardScaler``.
+    """
     means = np.asarray(matrix.sum(axis=0)) / matrix.shape[0]
     if not isinstance(matrix, np.ndarray):
         squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) / matrix.shape[0]
@@ -108,9 +112,12 @@ def scatter_rows(values: Matrix, rows: Array, n_rows: int) -> Matrix:
 
 
 def polar(matrix: Array) -> Array:
-    """Return the matrix with orthonormal columns (or rows) that is best aligned with `matrix`."""
+    """Return the matrix with orthonormal columns (or rows) that is best aligned with `matrix`.
+
+    Tall input goes through its Gram matrix, which is quicker than SciPy's ``polar``.
+    """
     if len(matrix) > max(100, 2 * matrix.shape[1]) and matrix.dtype == np.float64:
-        # The Gram matrix is several times quicker, and accurate unless it is nearly singular.
+        # The Gram matrix is accurate unless it is nearly singular.
         squares, axes = np.linalg.eigh(matrix.T @ matrix)
         if squares[0] > 1e-4 * squares[-1]:
             return matrix @ (axes / np.sqrt(squares) @ axes.T)
@@ -126,9 +133,7 @@ def fix_signs(vectors: Array) -> Array:
 
 def softmax(scores: Array) -> Array:
     """Turn each row of log-scale scores into probabilities."""
-    shifted = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    shifted /= shifted.sum(axis=-1, keepdims=True)
-    return shifted
+    return scipy.special.softmax(scores, axis=-1)
 
 
 def soft_threshold(values: Array, threshold: Array | float) -> Array:
@@ -137,14 +142,17 @@ def soft_threshold(values: Array, threshold: Array | float) -> Array:
 
 
 def one_hot(labels: Array, n_clusters: int) -> Array:
-    """Return the (n, n_clusters) indicator of `labels`."""
+    """Return the (n, n_clusters) indicator of integer `labels`, quicker than ``label_binarize``."""
     indicator = np.zeros((len(labels), n_clusters))
     indicator[np.arange(len(labels)), labels] = 1
     return indicator
 
 
 def pattern_groups(mask: Array) -> list[tuple[Array, Array]]:
-    """Return each distinct row of a boolean mask, with the positions at which it occurs."""
+    """Return each distinct row of a boolean mask, with the positions at which it occurs.
+
+    It is quicker than NumPy's ``unique`` along an axis.
+    """
     packed = np.packbits(mask, axis=1)
     order = np.lexsort(packed.T)
     starts = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1)) + 1

@@ -1,4 +1,7 @@
-"""Rules that turn neighbour lists, with their squared distances, into a weighted graph."""
+"""Rules that turn neighbour lists, with their squared distances, into a weighted graph.
+
+`neighbors` and `squared` are (n, k) arrays, nearest first, as `Metric.neighbors` returns them.
+"""
 
 from typing import Literal
 
@@ -16,7 +19,11 @@ _MAX_EXPONENT = 30.0
 
 
 def knn_graph(metric: Metric, k: int, weights: Weights) -> Sparse:
-    """Return the sparse graph of each sample's `k` nearest others, weighted by the named rule."""
+    """Return the sparse graph of each sample's `k` nearest others, weighted by the named rule.
+
+    Each rule has its function here. The graph is symmetric, except under "adaptive". The width for
+    "heat" is the mean distance between samples.
+    """
     if weights == "adaptive":
         return adaptive_graph(*metric.neighbors(k + 1), k)
     neighbors, squared = metric.neighbors(k)

@@ -11,7 +11,10 @@ _MIN_BLOCK_ROWS = 64
 
 
 def squared_distances(left: Matrix, right: Matrix) -> Array:
-    """Return the squared Euclidean distance from every row of `left` to every row of `right`."""
+    """Return the squared Euclidean distance from every row of `left` to every row of `right`.
+
+    It skips the input checks of scikit-learn's ``euclidean_distances``, which dominate in a loop.
+    """
     distances = dense(left @ right.T) * -2
     distances += row_squares(left)[:, None]
     distances += row_squares(right)
@@ -23,7 +26,7 @@ def nearest_neighbors(points: Matrix, k: int, queries: Matrix | None = None) -> 
 
     Both have shape (n_queries, k), nearest first; `k` shrinks if there are too few points.
     Without `queries`, each point is a query that does not find itself. The search runs in single
-    precision on centred, rescaled values.
+    precision on centred, rescaled values, which is quicker than ``NearestNeighbors``.
     """
     among_themselves = queries is None
     left, right, lengths, unit = _search_form(points, queries)
@@ -45,7 +48,10 @@ def nearest_neighbors(points: Matrix, k: int, queries: Matrix | None = None) -> 
 
 
 def smallest(scores: Array, k: int) -> tuple[Array, Array]:
-    """Return the columns and values of each row's `k` smallest entries, ascending."""
+    """Return the columns and values of each row's `k` smallest entries, ascending.
+
+    On long rows it is quicker than NumPy's ``argpartition``.
+    """
     n_rows, n_columns = scores.shape
     rows = np.arange(n_rows)[:, None]
     depth = int(np.sqrt(n_columns / (3 * k)))

@@ -18,7 +18,8 @@ def nnls(
     """Lower ``x @ gram @ x - 2 * c @ x`` over x >= 0, for each column c of the (k, m) `cross`.
 
     A sweep minimises exactly over each of the k rows in turn, so the value never rises. A
-    `ridge`, one number or one for each column, is added to the diagonal of `gram`.
+    `ridge`, one number or one for each column, is added to the diagonal of `gram`. `start`
+    and the result are (k, m). Unlike SciPy's ``nnls``, it resumes, and takes all columns at once.
     """
     solution = np.array(start, order="C")
     steps = reciprocal(gram.diagonal()[:, None] + ridge)
@@ -30,7 +31,10 @@ def nnls(
 
 
 def mixed_nnls(grams: Array, mixture: Array, cross: Array, start: Array, n_sweeps: int) -> Array:
-    """Do `nnls` where column i has its own matrix: the sum of ``mixture[v, i] * grams[v]``."""
+    """Do `nnls` where column i has its own matrix: the sum of ``mixture[v, i] * grams[v]``.
+
+    `grams` is (n_views, k, k), and `mixture` is (n_views, m).
+    """
     solution, mixture = np.array(start, order="C"), np.ascontiguousarray(mixture, dtype=float)
     cross = np.ascontiguousarray(cross)
     steps = reciprocal(np.einsum("vjj->jv", grams) @ mixture)

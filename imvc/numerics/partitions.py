@@ -1,4 +1,7 @@
-"""Pieces shared by methods that alternate between cluster centres and memberships."""
+"""Pieces shared by methods that alternate between cluster centres and memberships.
+
+`distances` are the (n, k) squared distances from samples to centres. Labels count from 0.
+"""
 
 import numpy as np
 
@@ -26,7 +29,10 @@ def nearest_members(distances: Array) -> Array:
 
 
 def overlaps(labels: Array, others: Array, n_clusters: int) -> Array:
-    """Count the samples in each pair of clusters, empty clusters included."""
+    """Count the samples in each pair of clusters, empty clusters included.
+
+    Rows are the clusters of `labels`. It is far quicker than scikit-learn's ``confusion_matrix``.
+    """
     pairs = labels.astype(np.intp) * n_clusters + others
     return np.bincount(pairs, minlength=n_clusters**2).reshape(n_clusters, n_clusters)
 

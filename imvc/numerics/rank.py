@@ -18,6 +18,9 @@ class RankConstraint:
     has that many components (Nie, Wang, Jordan and Huang, AAAI 2016). Components are counted by
     graph search, which needs no threshold on eigenvalues.
 
+    Start from a graph's `weights` on `edges`. In each round, add `costs` to the edges' costs, solve
+    for new weights and `update`, until `settled`.
+
     Attributes
     ----------
     embedding : array of shape (n_nodes, n_clusters)
@@ -63,6 +66,9 @@ class ConsensusGraph:
 
     The norms are not squared, so each is replaced by its square times a weight that `reweigh`
     sets. Z keeps to the edges that some S_v has.
+
+    The S_v are the sparse (n, n) `graphs`, and c is `n_clusters`. Call `learn` until
+    ``rank.settled``, alternating with `reweigh`, and read the result from `affinity`.
     """
 
     def __init__(self, graphs: Sequence[Matrix], n_clusters: int) -> None:

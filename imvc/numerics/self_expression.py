@@ -10,6 +10,8 @@ from imvc.numerics.types import Array, Matrix
 class Dictionaries:
     """For each sample, the rows of its candidates. Coefficients have the shape of `candidates`.
 
+    `candidates` is an (n_samples, n_candidates) array of positions among the rows of `points`.
+
     Attributes
     ----------
     atoms : array of shape (n_samples, n_candidates, n_features)
@@ -39,13 +41,16 @@ class Dictionaries:
 
 
 def dictionary_bytes(n_samples: int, n_candidates: int | None, n_features: int) -> float:
-    """Estimate the memory of one view's dictionaries and of a few arrays like their `grams`."""
+    """Estimate the memory of one view's dictionaries and of a few arrays like their `grams`.
+
+    None for `n_candidates` stands for all samples.
+    """
     width = min(n_candidates or n_samples, n_samples)
     return float(n_samples) * (width * (4 * n_features + 24 * width) + 32 * n_features)
 
 
 def times(matrices: Array, vectors: Array) -> Array:
-    """Multiply each matrix of a stack by its own vector."""
+    """Multiply each of the (n, a, b) `matrices` by its own row of the (n, b) `vectors`."""
     return (matrices @ vectors[:, :, None])[:, :, 0]
 
 

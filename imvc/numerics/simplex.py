@@ -14,7 +14,10 @@ def project_simplex(values: Array) -> Array:
 
 
 def simplex_qp(quadratic: Array, linear: Array) -> Array:
-    """Minimise ``w @ quadratic @ w / 2 - linear @ w`` on the simplex: a small convex QP."""
+    """Minimise ``w @ quadratic @ w / 2 - linear @ w`` on the simplex: a small convex QP.
+
+    `quadratic` is positive semi-definite. The result is exact, and quicker than SciPy's SLSQP.
+    """
     size = len(linear)
     scale = max(np.abs(quadratic).max(), np.abs(linear).max(), TINY)
     quadratic, linear = quadratic / scale + 1e-12 * np.eye(size), linear / scale
@@ -40,5 +43,8 @@ def simplex_qp(quadratic: Array, linear: Array) -> Array:
 
 
 def power_weights(losses: Array, power: float) -> Array:
-    """Return the weights on the simplex that minimise ``sum(weights**power * losses)``."""
+    """Return the weights on the simplex that minimise ``sum(weights**power * losses)``.
+
+    `losses` are non-negative, and `power` is above 1.
+    """
     return softmax(-np.log(np.maximum(losses, TINY)) / (power - 1))

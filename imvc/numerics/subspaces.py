@@ -36,6 +36,8 @@ def improve_eigen(operator: Matrix | Operator, basis: Array) -> tuple[Array, Arr
 
     One block Krylov step never lowers ``trace(basis.T @ operator @ basis)``, and rests only at
     eigenvectors. A loop whose operator changes slowly needs no more than that in each round.
+
+    `basis` is (n, k), as is the result, whose columns are orthonormal.
     """
     n, k = basis.shape
     depth = int(np.clip(32 // k, 1, 3))
@@ -73,7 +75,10 @@ def _new_directions(block: Array, known: Array) -> Array:
 
 
 def shared_basis(bases: Sequence[Array], k: int) -> Array:
-    """Return the `k` leading eigenvectors of the sum of the bases' projectors."""
+    """Return the `k` leading eigenvectors of the sum of the bases' projectors.
+
+    Each basis has n rows and orthonormal columns. The result is (n, k).
+    """
     return leading_left_vectors(np.hstack(bases), k)
 
 

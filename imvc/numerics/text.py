@@ -13,7 +13,11 @@ def is_counts(values: Matrix) -> bool:
 
 
 def inverse_frequencies(values: Matrix) -> Array:
-    """Return each column's smoothed inverse document frequency."""
+    """Return each column's smoothed inverse document frequency.
+
+    These are the weights of scikit-learn's ``TfidfTransformer``, in two steps so that a stream can
+    add up its `document_frequencies`.
+    """
     return invert_frequencies(document_frequencies(values), values.shape[0])
 
 

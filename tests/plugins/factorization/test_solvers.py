@@ -97,6 +97,16 @@ def test_conjugate_gradients_agree_with_a_direct_solve(rng):
     assert np.allclose(found, np.linalg.solve(system, target))
 
 
+@pytest.mark.parametrize("size", [0, 1])
+def test_conjugate_gradients_solve_a_singular_system_from_a_start(size, rng):
+    root, start = rng.normal(size=(4, 10)) * np.arange(10), rng.normal(size=(10, 3))
+    system = root.T @ root
+    target = size * system @ rng.normal(size=(10, 3))
+    found = conjugate_gradients(system.dot, target, system.diagonal()[:, None], start, tol=1e-12)
+    assert np.allclose(system @ found, target)
+    assert np.array_equal(found[0], start[0])
+
+
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 def test_implicit_targets_equal_their_written_out_losses(storage, rng):
     views = scaled("non-negative")
