@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from imvc.commands import options
-from imvc.commands.inputs import Inputs, with_inputs
+from imvc.commands.inputs import Inputs, show_samples, with_inputs
 from imvc.commands.partitioned import Partitioned, reading_options
 from imvc.core.errors import ParameterError
 from imvc.io.results.folder import RESULT_FILES, ResultFolder, result_files
@@ -133,6 +133,7 @@ def run_partitioned(work: Callable[..., Any], inputs: Inputs, output: Path, **re
     rest |= reading_options(inputs)
     with terminal.show_progress("Working"):
         found = work(inputs.files, output, details={"command": command_line()}, **rest)
+    show_samples(found.first_samples)
     _print_sizes(found.model.name, found.sizes, found.confidences)
     terminal.say(f"\nWrote {output}, with the labels in {found.path}")
 

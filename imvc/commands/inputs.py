@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from imvc.core.errors import examples
 from imvc.report import terminal
 
 if TYPE_CHECKING:
@@ -112,7 +113,14 @@ class Inputs:
         dataset = read_dataset(options.pop("files"), like=like, **options, **extra)
         for note in () if quiet else dataset.views.notes:
             terminal.note(note)
+        if not quiet:
+            show_samples(dataset.views.sample_ids)
         return dataset
+
+
+def show_samples(ids: Any) -> None:
+    """Show a few of the IDs that were taken for samples, where genes would catch the eye."""
+    terminal.note(f"The first samples are {examples(ids[:3])}.")
 
 
 def with_inputs(command: Callable[..., Any]) -> Callable[..., Any]:

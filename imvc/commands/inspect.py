@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from imvc.commands.inputs import Inputs, with_inputs
-from imvc.core.errors import DataError, ImvcError
+from imvc.core.errors import DataError, ImvcError, examples
 from imvc.report import terminal
 
 _LISTED_PATTERNS = 12
@@ -48,14 +48,16 @@ def _file_by_file(inputs: Inputs, failure: DataError) -> dict[str, Any]:
             views = alone.read(quiet=True, keep_unobserved=True).views
             described += [describe_view(view, 0) | {"coverage": None} for view in views]
     unknown = dict.fromkeys(["n_samples", "n_complete", "n_patterns"])
-    empty: dict[str, Any] = {key: [] for key in ("patterns", "overlap", "warnings", "notes")}
+    keys = ("first_samples", "patterns", "overlap", "warnings", "notes")
+    empty: dict[str, Any] = {key: [] for key in keys}
     return unknown | empty | {"views": described, "problems": [str(failure)]}
 
 
 def _print(facts: dict[str, Any]) -> None:
     names, total = [view["name"] for view in facts["views"]], facts["n_samples"]
     if total:
-        terminal.say(f"Samples: {total:,}   With every view: {facts['n_complete']:,}\n")
+        terminal.say(f"Samples: {total:,}   With every view: {facts['n_complete']:,}")
+        terminal.say(f"The first samples: {examples(facts['first_samples'])}\n")
     if names:
         columns = ["view", "samples", "features", "type", "coverage", "empty cells"]
         terminal.print_table(columns, map(_view_row, facts["views"]))

@@ -51,12 +51,15 @@ class PartitionedLabels:
         A folder of Parquet parts with the columns sample, cluster, confidence and views.
     sizes, confidences : arrays of shape (n_clusters,)
         Each cluster's number of samples, and their mean confidence.
+    first_samples : array
+        A few of the IDs.
     """
 
     model: Pipeline
     path: Path
     sizes: Array
     confidences: Array
+    first_samples: Array
 
 
 def fit_partitioned(
@@ -152,7 +155,7 @@ class _Job:
 
     def label(self, model: Pipeline) -> PartitionedLabels:
         parts = self.each_bucket(_assign, (model, self.buckets.scratch), "assigning samples")
-        names, sizes, confidences = zip(*parts, strict=True)
+        names, sizes, confidences, ids = zip(*parts, strict=True)
         (self.staging / LABEL_PARTS).mkdir()
         for name in names:
             (self.buckets.scratch / name).rename(self.staging / LABEL_PARTS / name)
@@ -164,7 +167,7 @@ class _Job:
         counted = {"n_samples": totals.sum(), "cluster_sizes": totals}
         write_run(self.staging / "run.json", model, inputs=inputs, **counted, **self.details)
         means = np.sum(confidences, axis=0) / np.where(totals > 0, totals, np.nan)
-        return PartitionedLabels(model, self.output / LABEL_PARTS, totals, means)
+        return PartitionedLabels(model, self.output / LABEL_PARTS, totals, means, ids[0])
 
 
 @contextmanager
@@ -218,9 +221,11 @@ def _landmarks(views: Views, bucket: int, quota: int, seed: int) -> Views:
     return views.take(choose_landmarks(present, quota, np.random.default_rng([seed, bucket])))
 
 
-def _assign(views: Views, bucket: int, model: Pipeline, folder: Path) -> tuple[str, Array, Array]:
+def _assign(
+    views: Views, bucket: int, model: Pipeline, folder: Path
+) -> tuple[str, Array, Array, Array]:
     placed, name = model.assign(views), f"part-{bucket:05d}.parquet"
     with atomic_path(folder / name) as path:
         parquet.write_table(pa.table(label_columns(placed)), path)
     count = partial(np.bincount, placed.labels_, minlength=placed.memberships_.shape[1])
-    return name, count(), count(placed.confidence_)
+    return name, count(), count(placed.confidence_), views.sample_ids[:3]

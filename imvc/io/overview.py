@@ -36,6 +36,7 @@ def describe(views: Views) -> dict[str, Any]:
             problems.append(str(error))
     return {
         "n_samples": views.n_samples,
+        "first_samples": [str(each) for each in views.sample_ids[:3]],
         "n_complete": int((views.counts == len(views)).sum()),
         "views": facts,
         "n_patterns": len(counts),

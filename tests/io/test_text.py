@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import csv as arrow_csv
 
 import imvc
 from imvc import DataError
@@ -200,3 +202,18 @@ def test_long_tables(write):
     assert np.isnan(imvc.read(path, absent="missing")["u"].values).sum() == 6
     with pytest.raises(DataError, match=r"row 3.*'a' already has a value for 'x'"):
         imvc.read(write(head + "a,u,x,1\na,u,x,2\n"))
+
+
+def test_arrows_threads_never_hold_a_python_object(write, monkeypatch):
+    # A thread that releases one while the interpreter exits aborts the process.
+    sizes, read_csv = [], arrow_csv.read_csv
+
+    def spy(source, *options):
+        sizes.append((source.size, pa.total_allocated_bytes() - before))
+        return read_csv(source, *options)
+
+    monkeypatch.setattr(arrow_csv, "read_csv", spy)
+    path = write("id" + ",x" * 600 + "\n" + "".join(f"s{n}{',1.5' * 600}\n" for n in range(200)))
+    before = pa.total_allocated_bytes()
+    imvc.read(path)
+    assert sizes and all(size <= held_by_arrow for size, held_by_arrow in sizes)

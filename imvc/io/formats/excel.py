@@ -30,7 +30,12 @@ def read_excel(path: Path, options: ReadOptions) -> Contents:
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = selected(path, book.sheet_names, options.select) if options.select else shown
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            for name in names
+        }
         unread = [name for name in book.sheet_names if name not in names and not options.select]
     if not options.select:
         tables = {name: rows for name, rows in sheets.items() if _is_table(rows)}

@@ -274,10 +274,13 @@ def _parse_flat(lines: list[str], form: _Format) -> Grid | None:
         if any('"' in each for each in ids):
             return None
         texts = {0: np.array(ids, dtype=object)}
-    cells = separator.join([*lines, ""]).encode().replace(separator.encode(), b"\n")
+    # Arrow's threads may release their input last. Were that a Python object, they would need the
+    # interpreter, and abort the process if it has begun to exit. So Arrow gets a copy of its own.
+    cells = pa.BufferOutputStream()
+    cells.write(separator.join([*lines, ""]).encode().replace(separator.encode(), b"\n"))
     with suppress(pa.ArrowInvalid):
         column = arrow_csv.read_csv(
-            pa.py_buffer(cells),
+            cells.getvalue(),
             arrow_csv.ReadOptions(column_names=["cells"], block_size=2**18),
             arrow_csv.ParseOptions(delimiter="\x01", ignore_empty_lines=False),
             _convert_options(form, {"cells": pa.float64()}),

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from imvc.core.errors import ImvcError
+from imvc.io.results.staging import clear_abandoned, staging_folder
 from imvc.model.atomic import atomic_path
 
 RESULT_FILES = ("labels.csv", "embedding.csv", "model.imvc", "run.json", "report.html")
@@ -65,21 +66,17 @@ class ResultFolder:
         target = self.path.resolve()
         # Inside the target if it exists: it may be a mount point, or its parent read-only.
         home = target if target.exists() else target.parent
-        staging = home / f".imvc-new-{secrets.token_hex(4)}"
-        with _explained(self.path):
-            try:
-                staging.mkdir(parents=True)
-                yield staging
-                written = [p.relative_to(staging) for p in staging.rglob("*") if p.is_file()]
-                for name in written:
-                    with (staging / name).open("rb+") as file:
-                        os.fsync(file.fileno())
-                if target.exists():
-                    _swap(target, self._earlier([*self.names, *written]), staging, written)
-                else:
-                    staging.rename(target)
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
+        clear_abandoned(target.parent)
+        with _explained(self.path), staging_folder(home) as staging:
+            yield staging
+            written = [p.relative_to(staging) for p in staging.rglob("*") if p.is_file()]
+            for name in written:
+                with (staging / name).open("rb+") as file:
+                    os.fsync(file.fileno())
+            if target.exists():
+                _swap(target, self._earlier([*self.names, *written]), staging, written)
+            else:
+                staging.rename(target)
 
     def _earlier(self, names: Iterable[Path]) -> list[Path]:
         found = [name for name in dict.fromkeys(names) if os.path.lexists(self.path / name)]
