@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,11 +8,23 @@ import pandas as pd
 import pytest
 
 import imvc
+from imvc.core.errors import PluginError
 from imvc.core.registry import registry
 
 # Tests run in parallel, so each process, and each that it starts, keeps to one thread.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Where PyTorch is not installed, skip a test that stops for the lack of it."""
+    try:
+        return (yield)
+    except PluginError as error:
+        if getattr(error.__cause__, "name", None) == "torch" and not find_spec("torch"):
+            pytest.skip("PyTorch is not installed")
+        raise
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -53,16 +53,13 @@ def read_runs(paths: Iterable[str | Path]) -> pd.DataFrame:
 
 def _read(path: Path) -> pd.DataFrame:
     path = path / RESULTS if path.is_dir() else path
-    blanks = {name: [""] for name, kind in COLUMNS.items() if kind is float}
+    # Python's own parser gives back exactly the numbers that were written.
+    numbers = {n: lambda cell: float(cell or "nan") for n, kind in COLUMNS.items() if kind is float}
+    others = {name: kind for name, kind in COLUMNS.items() if name not in numbers}
     try:
         runs = pd.read_csv(
-            path,
-            usecols=list(COLUMNS),
-            dtype=COLUMNS,
-            keep_default_na=False,
-            float_precision="round_trip",
-            na_values=blanks,
-        )
+            path, usecols=list(COLUMNS), dtype=others, converters=numbers, keep_default_na=False
+        ).astype(dict.fromkeys(numbers, float))
     except (OSError, ValueError) as error:
         raise DataError(
             f"{path} is not the result of a finished study ({error}). `imvc bench` writes it, "

@@ -93,7 +93,8 @@ def test_views_with_the_same_columns_are_told_apart_by_name_or_slot(frames):
 def test_arrays_and_dataframes_pass_without_a_copy(rng):
     for values in (rng.normal(size=(50, 4)), rng.normal(size=(50, 4)).astype(np.float32)):
         assert np.shares_memory(imvc.as_views([values])[0].values, values)
-        assert np.shares_memory(imvc.as_views([pd.DataFrame(values)])[0].values, values)
+        frame = pd.DataFrame(values, copy=False)
+        assert np.shares_memory(imvc.as_views([frame])[0].values, values)
 
 
 def test_sparse_frames_and_mudata_stay_sparse(frames, assert_holds):
@@ -102,9 +103,8 @@ def test_sparse_frames_and_mudata_stay_sparse(frames, assert_holds):
 
     modalities = {name: anndata.AnnData(frame) for name, frame in frames.items()}
     modalities["b"].X = sparse.csr_matrix(modalities["b"].X)
-    with mudata.set_options(pull_on_update=False):
-        together = mudata.MuData(modalities)
-        together.write("all.h5mu")
+    together = mudata.MuData(modalities)
+    together.write("all.h5mu")
     thin = frames | {"b": frames["b"].astype(pd.SparseDtype(float, 0))}
     for views in (imvc.as_views(together), imvc.read("all.h5mu"), imvc.as_views(thin)):
         assert_holds(views, frames)

@@ -117,9 +117,8 @@ def h5mu(frames):
     import anndata
     import mudata
 
-    with mudata.set_options(pull_on_update=False):
-        modalities = {name: anndata.AnnData(frame) for name, frame in frames.items()}
-        mudata.MuData(modalities).write("all.h5mu")
+    modalities = {name: anndata.AnnData(frame) for name, frame in frames.items()}
+    mudata.MuData(modalities).write("all.h5mu")
     return "all.h5mu"
 
 
