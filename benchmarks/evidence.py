@@ -57,7 +57,7 @@ def synthetic(options):
 
 def eigengap(model, views):
     """The k after which the spectrum of the fused neighbour graph falls most."""
-    for stage in model.stages_[: model.n_leading_]:
+    for stage in model.stages_[: model.state_.n_leading]:
         views = stage.apply(views)
     found = [nearest_neighbors(view.values, 10)[0] for view in views]
     graphs = [symmetrize(neighbor_graph(each, np.ones(each.shape))) for each in found]

@@ -74,7 +74,7 @@ def cluster(
     with terminal.show_progress("Writing"), folder.writing() as staging:
         write_labels(staging / "labels.csv", model)
         write_embedding(staging / "embedding.csv", model)
-        model.save(staging / "model.imvc")
+        model.save(staging / "model.imvc", keep_samples="beside")
         write_run(
             staging / "run.json",
             model,

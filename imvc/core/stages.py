@@ -99,7 +99,10 @@ class Stage:
         raise NotImplementedError
 
     def extend(self, consensus: Consensus, context: Context, /) -> None:
-        """As the last stage of a fit on landmarks, learn from its own results on more samples."""
+        """As the last stage of a fit on landmarks, learn from its own results on more samples.
+
+        Like `partial_fit`, it replaces learned attributes.
+        """
         raise NotImplementedError
 
     def single_view(self, position: int, /) -> Self:

@@ -103,7 +103,7 @@ def fit_partitioned(
             model = choose_k(model, landmarks, counts).model
         else:
             model.fit(landmarks)
-        model.save(job.staging / "model.imvc")
+        model.save(job.staging / "model.imvc", keep_samples="beside")
         return job.label(model)
 
 

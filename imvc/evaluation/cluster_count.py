@@ -13,7 +13,6 @@ import pandas as pd
 from sklearn.base import clone
 
 from imvc.core import progress
-from imvc.core.context import Context
 from imvc.core.data import Views
 from imvc.core.errors import ImvcWarning, ParameterError
 from imvc.core.kinds import Kind
@@ -21,10 +20,11 @@ from imvc.core.parameters import Count, check_value
 from imvc.evaluation.separation import Gap, quality, view_gap
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_fittable, convert
+from imvc.model.engine import fit_stages
+from imvc.model.equal_rows import distinct_rows
 from imvc.model.landmarks import choose_landmarks
 from imvc.model.pattern_check import warn_of_pattern
 from imvc.model.pipeline import Pipeline, draw_seed
-from imvc.model.stepping import advance
 
 MAX_DEFAULT_COUNT = 15
 SEARCH_SAMPLES = 3_000
@@ -63,7 +63,7 @@ class Choice:
     @property
     def n_clusters(self) -> int:
         """The chosen number."""
-        return len(self.model.cluster_order_)
+        return self.model.state_.n_clusters
 
     def record(self) -> dict[str, Any]:
         """Return the choice as plain data, ready for JSON."""
@@ -98,7 +98,8 @@ def choose_k(
     model : Pipeline
         Its `n_clusters` is ignored, and it is left unchanged.
     counts : iterable of int or None
-        The numbers to try; by default 2 to 15, but at most one for every five samples.
+        The numbers to try; by default 2 to 15, but at most one for every five samples, and no
+        more than there are distinct rows.
 
     Examples
     --------
@@ -140,6 +141,9 @@ def choose_k(
 def _checked_counts(counts: Iterable[int] | None, data: Views) -> list[int]:
     if counts is None:
         highest = min(MAX_DEFAULT_COUNT, max(data.n_samples // _MIN_MEAN_SIZE, 2))
+        # Nearly always, the first samples already differ enough.
+        if len(distinct_rows(data.between(0, min(data.n_samples, 1_000)))) < highest:
+            highest = min(highest, max(len(distinct_rows(data)), 2))
         counts = range(2, highest + 1)
     # More numbers than samples cannot all fit, so an endless range need not be read to its end.
     listed = list(islice(counts, data.n_samples + 1)) if isinstance(counts, Iterable) else []
@@ -153,16 +157,12 @@ def _checked_counts(counts: Iterable[int] | None, data: Views) -> list[int]:
 
 def _features(model: Pipeline, data: Views) -> Views:
     """Return the views as the model scales and reduces them."""
-    features = convert(model.schema_, data)
-    stages: list[Any] = model.stages_[: model.n_leading_]
+    state, converted = model.state_, convert(model.schema_, data)
+    if all(view.kind is Kind.FEATURES for view in data):
+        return state.features(converted)
     # A precomputed view has no map for given rows, so its features are learned again.
-    has_maps = all(view.kind is Kind.FEATURES for view in data)
-    context = Context(len(model.cluster_order_), model.seed_)
-    for stage in stages:
-        features = (
-            advance(stage, features) if has_maps else advance(stage.unfitted(), features, context)
-        )
-    return features
+    leading = state.stages[: state.n_leading]
+    return fit_stages(leading, converted, state.n_clusters, [state.seed]).features
 
 
 def _structure(features: Views, n_clusters: int, rng: np.random.Generator) -> Gap:

@@ -30,7 +30,7 @@ def view_contributions(model: Pipeline) -> pd.DataFrame:
     """
     count_clusters(model)
     samples = model.mask_.sum(axis=0)
-    agreement = np.array([witness["skill"] if witness else 0.0 for witness in model.witnesses_])
+    agreement = np.array([each.kappa if each else 0.0 for each in model.state_.classifiers])
     contribution = samples * agreement / (samples @ agreement or 1)
     table = pd.DataFrame(
         {"samples": samples, "agreement": agreement, "contribution": contribution},

@@ -15,8 +15,8 @@ from imvc.model.pipeline import Pipeline
 
 def count_clusters(model: Pipeline) -> int:
     """Return a fitted model's number of clusters; refuse a model that is not fitted."""
-    check_is_fitted(model, "labels_")
-    return int(model.memberships_.shape[1])
+    check_is_fitted(model, "state_")
+    return model.state_.n_clusters
 
 
 def views_behind(model: Pipeline, views: Any, mask: Any = None) -> Views:

@@ -15,6 +15,7 @@ from imvc.distributed.pools import map_tasks
 from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_fittable
+from imvc.model.equal_rows import distinct_rows
 from imvc.model.pipeline import Pipeline
 from imvc.numerics.partitions import overlaps, partners
 from imvc.numerics.types import Array
@@ -95,7 +96,7 @@ def stability(
         The address of a Dask scheduler to run the refits on.
     """
     check_value("runs", Runs, runs)
-    if not hasattr(model, "labels_"):
+    if not hasattr(model, "state_"):
         views, mask = as_views(views, mask), None
         model = clone(model).fit(views)
     data = views_behind(model, views, mask)
@@ -151,10 +152,11 @@ def _disturb(data: Views, disturbance: Disturbance, n_clusters: int) -> tuple[Ar
             check_fittable(disturbed, n_clusters)
         except DataError:
             continue
-        return samples, disturbed
+        if len(distinct_rows(disturbed)) >= n_clusters:
+            return samples, disturbed
     raise DataError(
-        "So few samples link the views that they cannot be refitted on less data. "
-        "Leave out the views that only a few samples have."
+        "So few samples link the views, or differ, that they cannot be refitted on less data. "
+        "Leave out the views that only a few samples have, or ask for fewer clusters."
     )
 
 

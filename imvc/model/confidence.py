@@ -1,11 +1,11 @@
 """How sure a model is of each sample's label.
 
-Each view is a witness: from where a sample lies among that view's cluster centres, it gives a
-probability for each cluster, and it is believed as far as it proved right on the training
-samples. A witness is plain data, so that it is saved with the model.
+Each view has a classifier: from where a sample lies among that view's cluster centres, it gives a
+probability for each cluster, and it is trusted as far as it proved right on the training samples.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,33 +14,48 @@ from imvc.numerics.centres import held_out_scores
 from imvc.numerics.linalg import TINY, one_hot
 from imvc.numerics.types import Array
 
-Witness = dict[str, Any] | None
-
 # No view is beyond doubt, so a further view that agrees always adds confidence.
 MAX_TRUST = 0.9
 MAX_DOUBT = 0.2
 
 
-def learn_witnesses(features: Views, labels: Array, n_clusters: int) -> list[Witness]:
-    """Return each view's witness; None for a view that cannot tell any clusters apart."""
+@dataclass(frozen=True, eq=False)
+class ViewClassifier:
+    """``weights @ row + offsets`` are log probabilities; `kappa` is the held-out agreement."""
+
+    weights: Array
+    offsets: Array
+    kappa: float
+
+    def renumbered(self, order: Array) -> "ViewClassifier":
+        """Return the same classifier with the cluster ``order[i]`` numbered ``i``."""
+        return ViewClassifier(self.weights[order], self.offsets[order], self.kappa)
+
+
+def learn_classifiers(
+    features: Views, labels: Array, n_clusters: int
+) -> list[ViewClassifier | None]:
+    """Return each view's classifier; None for a view that cannot tell any clusters apart."""
     return [_learn(view, labels[view.rows], n_clusters) for view in features]
 
 
-def confidence(witnesses: list[Witness], features: Views, memberships: Array) -> Array:
-    """Return the geometric mean of each label's membership and its probability by the witnesses.
+def confidence(
+    classifiers: Sequence[ViewClassifier | None], features: Views, memberships: Array
+) -> Array:
+    """Return the geometric mean of each label's membership and its probability by the views.
 
     A doubt is taken off it, which shrinks as the views for the label outnumber those against.
     """
     labels = memberships.argmax(axis=1)
     belief, majority = np.ones(memberships.shape), np.zeros(len(labels))
-    for witness, view in zip(witnesses, features, strict=True):
-        if witness is not None and view.n_observed:
+    for classifier, view in zip(classifiers, features, strict=True):
+        if classifier is not None and view.n_observed:
             # Clusters run down the rows, because NumPy reduces a short last axis slowly.
-            odds = np.ascontiguousarray(witness["weights"] @ view.values.T)
-            odds += witness["offsets"][:, None]
+            odds = np.ascontiguousarray(classifier.weights @ view.values.T)
+            odds += classifier.offsets[:, None]
             odds -= odds.max(axis=0)
             np.exp(odds, out=odds)
-            trust = MAX_TRUST * witness["skill"]
+            trust = MAX_TRUST * classifier.kappa
             odds *= trust / odds.sum(axis=0)
             odds += (1 - trust) / len(odds)
             odds /= odds.max(axis=0)
@@ -53,7 +68,7 @@ def confidence(witnesses: list[Witness], features: Views, memberships: Array) ->
     return agreed * (1 - doubt)
 
 
-def _learn(view: View, labels: Array, n_clusters: int) -> Witness:
+def _learn(view: View, labels: Array, n_clusters: int) -> ViewClassifier | None:
     found = held_out_scores(view.values, labels, n_clusters)
     if found is None:
         return None
@@ -65,8 +80,4 @@ def _learn(view: View, labels: Array, n_clusters: int) -> Witness:
     if lead <= 0 or found.skill <= 0:
         return None
     sharpness = lead / max(noise, 1e-3 * lead**2)
-    return {
-        "weights": sharpness * found.weights,
-        "offsets": sharpness * found.offsets,
-        "skill": found.skill,
-    }
+    return ViewClassifier(sharpness * found.weights, sharpness * found.offsets, found.skill)

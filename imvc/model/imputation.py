@@ -7,8 +7,6 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from imvc.core import progress
-from imvc.core.context import Context
 from imvc.core.data import View, Views
 from imvc.core.errors import DataError, ImvcWarning, ParameterError
 from imvc.core.kinds import Kind, Role
@@ -18,9 +16,9 @@ from imvc.core.stages import Stage
 from imvc.inputs.categories import level_names
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import ViewSchema, check_fittable, convert
+from imvc.model.engine import fit_stages
 from imvc.model.ordering import canonical_order
 from imvc.model.pipeline import draw_seed
-from imvc.model.stepping import advance
 from imvc.numerics.linalg import column_moments, dense, scale_columns, scatter_rows, with_entries
 from imvc.numerics.types import Array, Matrix
 
@@ -130,7 +128,7 @@ def completion_stage(method: str | Stage, params: dict[str, Any]) -> Stage:
 
 
 def _count_empty(view: View) -> int:
-    """Count the empty cells of the user's table, in which a word column is one column."""
+    """Count the empty cells of the user's table, in which a categorical column is one column."""
     if sparse.issparse(view.values):
         return int(np.isnan(view.values.data).sum())
     counts, names = np.isnan(view.values).sum(axis=0), np.asarray(view.feature_names)
@@ -149,15 +147,14 @@ def _complete(stage: Stage, data: Views, seed: int) -> Views:
             scale_columns(view.values, 1 / each)
             for view, each in zip(prepared, spreads, strict=True)
         )
-        order, context = canonical_order(scaled), Context(1, seed, stage.name)
-        progress.report(stage.name)
-        estimates = advance(stage.unfitted(), scaled.take(order), context)
-        if context.depends_on_k:
+        order = canonical_order(scaled)
+        run = fit_stages([stage], scaled.take(order), 1, [seed])
+        if run.depends_on_k:
             raise ParameterError(
                 f"The stage {stage.name!r} needs a number of clusters, so it works only inside "
                 "a clustering method. Impute with another, such as gaussian."
             )
-        estimates = estimates.take(np.argsort(order))
+        estimates = run.value.take(np.argsort(order))
     completed = []
     for position, view in enumerate(data):
         missing = np.flatnonzero(~data.mask[:, position])

@@ -1,166 +1,163 @@
-"""Model files: a zip of ``model.json`` and ``.npy`` arrays.
+"""Model files: which parts of a model are stored, under which names, and reading them back."""
 
-A stage is stored under its registered name, never an import path, so a file cannot choose code.
-"""
-
-import json
+import warnings
 import zipfile
-from collections.abc import Callable
-from functools import cache, partial
-from importlib.metadata import version
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal
 
-import numpy as np
-from scipy import sparse
-
-from imvc.core.errors import ImvcError, ModelFileError, PluginError
-from imvc.core.memory import require_memory
-from imvc.core.recipes import stage
-from imvc.core.registry import registry
-from imvc.core.stages import Stage
+from imvc import __version__
+from imvc.core.errors import ImvcWarning, ModelFileError, PluginError, TooLargeError
+from imvc.core.kinds import Kind
+from imvc.inputs.schema import ViewSchema
+from imvc.model import stored_values
 from imvc.model.atomic import atomic_path
+from imvc.model.confidence import ViewClassifier
+from imvc.model.consistency import check_samples, check_state
+from imvc.model.migrations import MIGRATIONS
+from imvc.model.state import FittedState, SampleResults
+from imvc.model.voting import Voters
 
-FORMAT_VERSION = 1
-_MANIFEST = "model.json"
+FORMAT_VERSION = 2
 
-Model = TypeVar("Model")
+KeepSamples = bool | Literal["beside"]
+
+# A change here needs a new FORMAT_VERSION and an entry in MIGRATIONS.
+PARAMETERS = ("n_clusters", "random_state", "landmarks", "name")
+FIELDS: dict[type, str] = {
+    FittedState: "schema stages n_leading cluster_order n_dimensions classifiers view_weights "
+    "history choices seed n_samples_seen voters warm_up samples",
+    ViewSchema: "name kind n_features feature_names categories means is_sparse",
+    ViewClassifier: "weights offsets kappa",
+    Voters: "views memberships embedding",
+    SampleResults: "sample_ids mask memberships embedding confidence",
+}
 
 
-def write_model(path: str | Path, state: dict[str, Any]) -> None:
-    """Save a model's state, atomically."""
-    with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        header = {"format": "imvc-model", "version": FORMAT_VERSION, "imvc": version("imvc")}
-        encoded = _Encoder(archive).encode(state, "the model")
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(header | {"state": encoded}))
+def samples_path(path: Path) -> Path:
+    """Return where the per-sample results of the model file at `path` are kept beside it."""
+    return path.with_name(f"{path.stem}-samples{path.suffix}")
 
 
-def read_model(path: str | Path, restore: Callable[[dict[str, Any]], Model]) -> Model:
-    """Read a model's state and hand it to `restore`."""
+def write_model(
+    path: Path, parameters: dict[str, Any], state: FittedState, keep_samples: KeepSamples
+) -> None:
+    """Save a model atomically, and warn of any training samples that it cannot do without."""
+    fitted = _record(state) | {
+        "schema": [_record(_without_ids(each)) for each in state.schema],
+        "classifiers": list(map(_record, state.classifiers)),
+        "voters": _record(state.voters),
+        "samples": _record(state.results) if keep_samples is True else None,
+    }
+    header = {"format": "imvc-model", "version": FORMAT_VERSION, "imvc": __version__}
+    content = {"parameters": {key: parameters[key] for key in PARAMETERS}, "fitted": fitted}
+    with ExitStack() as stack:
+        digest = stored_values.write_archive(
+            stack.enter_context(atomic_path(path)), header, content
+        )
+        if keep_samples == "beside":
+            beside = stack.enter_context(atomic_path(samples_path(path)))
+            header |= {"format": "imvc-samples", "model": digest}
+            stored_values.write_archive(beside, header, _record(state.results))
+    if keep_samples is not True and (reason := _why_it_holds_samples(state)):
+        warnings.warn(
+            f"{path.name} holds data of the training samples, because {reason}. "
+            "Share it only as you would share the data.",
+            ImvcWarning,
+            stacklevel=3,
+        )
+
+
+def read_model(path: Path) -> tuple[dict[str, Any], FittedState]:
+    """Return a saved model's parameters and state, with any results that were kept beside it."""
+    with _opened(path) as (archive, manifest):
+        if manifest["format"] == "imvc-samples":
+            raise ModelFileError(
+                f"{path} holds only a model's per-sample results. Open the model file beside it."
+            )
+        # Format 1 also has unfitted stages, which would give an upgrade step nothing to work on.
+        content = stored_values.read_state(archive, manifest, skip="stages")
+        for version in range(manifest["version"], FORMAT_VERSION):
+            content = MIGRATIONS[version](content)
+        parameters, fitted = {k: content["parameters"][k] for k in PARAMETERS}, content["fitted"]
+        fitted |= {
+            "schema": [_restore(ViewSchema, each) for each in fitted["schema"]],
+            "classifiers": [_restore(ViewClassifier, each) for each in fitted["classifiers"]],
+            "voters": _restore(Voters, fitted["voters"]),
+            "samples": _restore(SampleResults, fitted["samples"]),
+        }
+        state = _restore(FittedState, fitted)
+        check_state(state)
+        digest = stored_values.digest(archive)
+    if state.samples is None and samples_path(path).is_file():
+        try:
+            state = _with_samples(state, samples_path(path), digest)
+        except ModelFileError as error:
+            warnings.warn(
+                f"The model has no per-sample results: {error}", ImvcWarning, stacklevel=3
+            )
+    return parameters | {"stages": [stage.unfitted() for stage in state.stages]}, state
+
+
+def _with_samples(state: FittedState, path: Path, digest: str) -> FittedState:
+    with _opened(path) as (archive, manifest):
+        if manifest.get("model") != digest:
+            raise ModelFileError(f"{path} belongs to another model.")
+        samples = _restore(SampleResults, stored_values.read_state(archive, manifest))
+        check_samples(state, samples)
+        return replace(state, samples=samples)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """Yield an archive and its manifest. Whatever then goes wrong is blamed on the file."""
     try:
         with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-            require_memory(size, f"Loading {path}", "Load it on a larger machine.")
-            manifest = json.loads(archive.read(_MANIFEST))
+            manifest = stored_values.read_manifest(archive, path)
             if manifest["version"] > FORMAT_VERSION:
                 raise ModelFileError(
                     f"{path} has format version {manifest['version']}, from imvc "
                     f"{manifest['imvc']}; this imvc reads up to {FORMAT_VERSION}. Upgrade imvc."
                 )
-            return restore(_decode(manifest["state"], cache(partial(_read_array, archive))))
-    except ImvcError:
+            yield archive, manifest
+    except (ModelFileError, PluginError, TooLargeError):
         raise
     except OSError as error:
         raise ModelFileError(f"{path} cannot be opened: {error.strerror or error}.") from error
     except Exception as error:
         raise ModelFileError(
             f"{path} is not an imvc model file, or is damaged ({error}). "
-            "Use the model.imvc that `imvc cluster` wrote, or fit again."
+            "Use the file as imvc wrote it, or fit again."
         ) from error
 
 
-class _Encoder:
-    """Turns values into JSON, each container tagged with its type, and arrays into members."""
-
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self.archive = archive
-        # Holding each array keeps its id from being reused by a later temporary.
-        self.written: dict[int, tuple[str, Any]] = {}
-
-    def encode(self, value: Any, where: str) -> Any:
-        if isinstance(value, np.generic):
-            return {"scalar": self._array(np.asarray(value))}
-        if value is None or isinstance(value, bool | int | float | str):
-            return value
-        if isinstance(value, np.ndarray):
-            if value.dtype.kind not in "OT":
-                return {"array": self._array(value)}
-            # Sample IDs are text, and there may be millions.
-            if set(map(type, items := value.tolist())) == {str}:
-                return {"objects": items}
-            plain = (str, int, float, tuple, np.generic)
-            items = [v if isinstance(v, plain) else str(v) for v in items]
-            return {"objects": [self.encode(item, where) for item in items]}
-        if sparse.issparse(value):
-            rows = sparse.csr_array(value)
-            parts = [self._array(part) for part in (rows.data, rows.indices, rows.indptr)]
-            return {"sparse": [parts, list(map(int, rows.shape))]}
-        if type(value) in (list, tuple):
-            return {type(value).__name__: [self.encode(item, where) for item in value]}
-        if isinstance(value, dict):
-            return {"dict": [[self.encode(v, where) for v in pair] for pair in value.items()]}
-        if isinstance(value, Stage):
-            return {"stage": self._stage(value)}
-        raise ModelFileError(
-            f"The model cannot be saved: {where} holds a {type(value).__name__}. Learned state "
-            "may hold only arrays, numbers, text, and lists, tuples and dicts of these."
-        )
-
-    def _array(self, array: Any) -> str:
-        if id(array) not in self.written:
-            member = f"{len(self.written)}.npy"
-            with self.archive.open(member, "w", force_zip64=True) as file:
-                np.lib.format.write_array(file, array, allow_pickle=False)
-            self.written[id(array)] = (member, array)
-        return self.written[id(array)][0]
-
-    def _stage(self, value: Stage) -> dict[str, Any]:
-        if registry().stage_name(type(value)) is None:
-            raise ModelFileError(
-                f"The model cannot be saved: the stage {value.name} is not registered. "
-                "Put it in a plugin; `imvc plugins new` starts one."
-            )
-        learned = {key: item for key, item in vars(value).items() if _is_learned(key)}
-        where = f"the stage {value.name!r}"
-        return {
-            "name": value.name,
-            "package": registry().owner("stage", value.name).package,
-            "params": self.encode(value.get_params(), where),
-            "learned": self.encode(learned, where),
-        }
+def _record(value: Any) -> Any:
+    return value and {name: getattr(value, name) for name in FIELDS[type(value)].split()}
 
 
-def _is_learned(key: str) -> bool:
-    return key.endswith("_") and not key.startswith("_")
+def _restore(kind: type, record: dict[str, Any] | None) -> Any:
+    return None if record is None else kind(**{name: record[name] for name in FIELDS[kind].split()})
 
 
-def _read_array(archive: zipfile.ZipFile, member: str) -> Any:
-    with archive.open(member) as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
+def _without_ids(view: ViewSchema) -> ViewSchema:
+    """Drop a precomputed view's column names, which are sample IDs."""
+    return view if view.kind == Kind.FEATURES else replace(view, feature_names=None)
 
 
-def _decode(node: Any, read: Callable[[str], Any]) -> Any:
-    if not isinstance(node, dict):
-        return node
-    ((tag, body),) = node.items()
-    match tag:
-        case "array" | "scalar":
-            return read(body) if tag == "array" else read(body)[()]
-        case "objects":
-            return np.fromiter((_decode(item, read) for item in body), dtype=object)
-        case "sparse":
-            parts = tuple(map(read, body[0]))
-            matrix = sparse.csr_array(parts, shape=tuple(body[1]))
-            matrix.check_format(full_check=True)
-            return matrix
-        case "list":
-            return [_decode(item, read) for item in body]
-        case "tuple":
-            return tuple(_decode(item, read) for item in body)
-        case "dict":
-            return {_decode(key, read): _decode(item, read) for key, item in body}
-        case "stage":
-            return _decode_stage(body, read)
-    raise ValueError(f"unknown entry {tag!r}")
-
-
-def _decode_stage(body: dict[str, Any], read: Callable[[str], Any]) -> Stage:
-    if body["name"] not in registry().stages:
-        raise PluginError(
-            f"The model uses the stage {body['name']!r}, which is not installed. "
-            f"Install or upgrade the package {body['package']!r}."
-        )
-    built = stage(body["name"], **_decode(body["params"], read))
-    learned = _decode(body["learned"], read)
-    vars(built).update({key: item for key, item in learned.items() if _is_learned(key)})
-    return built
+def _why_it_holds_samples(state: FittedState) -> str | None:
+    if state.voters is not None:
+        return "this method places new samples by their nearest training rows"
+    if state.warm_up is not None:
+        return "a stream resumes from its first rows until it has a few hundred"
+    for stage in state.stages:
+        if stage.keeps_samples:
+            return f"the stage {stage.name!r} works from training rows"
+    ids = () if state.samples is None else state.samples.sample_ids
+    for view in map(_without_ids, state.schema):
+        names = () if view.feature_names is None else view.feature_names
+        # A similarity matrix that was read as features, say. A narrow table cannot be one.
+        if 2 * len(names) > len(ids) and 2 * len(set(names).intersection(ids)) > len(names):
+            return f"the columns of view {view.name!r} are named after them"
+    return None

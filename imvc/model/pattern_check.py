@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, xlogy
+from scipy.stats import chi2_contingency
 
 from imvc.core.errors import ImvcWarning
 from imvc.numerics.types import Array
@@ -31,14 +31,15 @@ def check_pattern(labels: Array, mask: Array, names: list[str]) -> dict[str, Any
     dof = len(sizes) - 1
     if not (dof and len(tested)):
         return _result(None, 0, 0, 0, 1)
-    seen = np.stack([having[tested], sizes - having[tested]], axis=1)
-    expected = seen.sum(axis=2, keepdims=True) * (sizes / n)
-    statistics = np.maximum(2 * xlogy(seen, seen / expected).sum(axis=(1, 2)), 0)
-    pearson = ((seen - expected) ** 2 / expected).sum(axis=(1, 2))
-    effects = np.sqrt(np.maximum(pearson - dof, 0) / max(n - dof, 1))
-    p_values = np.minimum(chdtrc(dof, statistics) * len(tested), 1)
-    worst = np.argmax(effects + (p_values < LEVEL))
-    return _result(names[tested[worst]], effects[worst], statistics[worst], dof, p_values[worst])
+    results = []
+    for view in tested:
+        table = [having[view], sizes - having[view]]
+        g_test = chi2_contingency(table, correction=False, lambda_="log-likelihood")
+        pearson = chi2_contingency(table, correction=False).statistic
+        effect = np.sqrt(max(pearson - dof, 0) / max(n - dof, 1))
+        p_value = min(g_test.pvalue * len(tested), 1)
+        results.append(_result(names[view], effect, max(g_test.statistic, 0), dof, p_value))
+    return max(results, key=lambda each: each["cramers_v"] + (each["p_value"] < LEVEL))
 
 
 def describe_statistic(check: dict[str, Any]) -> str:

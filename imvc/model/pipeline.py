@@ -1,7 +1,9 @@
 """The model: a checked list of stages behind scikit-learn's estimator contract."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,26 +13,25 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from imvc.core.chain import check_chain
-from imvc.core.data import Consensus, Views
-from imvc.core.errors import ParameterError, RecipeError
-from imvc.core.memory import require_memory
-from imvc.core.parameters import Count, NonNegativeInt, check_value
+from imvc.core.errors import ImvcWarning, ParameterError, RecipeError
+from imvc.core.parameters import NonNegativeInt, check_value
 from imvc.core.recipes import build_stage, find_method, to_entries
 from imvc.core.specs import StageEntry
 from imvc.core.stages import Stage
 from imvc.inputs.intake import as_views
-from imvc.inputs.schema import ViewSchema, check_fittable, check_seen, convert, match_views
-from imvc.model import engine, streaming
-from imvc.model.blocks import by_blocks
-from imvc.model.confidence import Witness, confidence, learn_witnesses
+from imvc.inputs.schema import check_seen, match_views
+from imvc.model import streaming
 from imvc.model.display import summary_html, summary_text
+from imvc.model.fitting import Plan, fit_states
 from imvc.model.keywords import parameter_routes, with_keywords
-from imvc.model.landmarks import choose_landmarks, landmark_count, widen
-from imvc.model.model_file import read_model, write_model
-from imvc.model.ordering import canonical_order
-from imvc.model.pattern_check import check_pattern, warn_of_pattern
-from imvc.model.warm_up import Opening
+from imvc.model.model_file import KeepSamples, read_model, write_model
+from imvc.model.pattern_check import warn_of_pattern
+from imvc.model.state import FittedState
 from imvc.numerics.types import Array
+
+
+def _from_state(path: str) -> Any:
+    return property(attrgetter(f"state_.{path}"))
 
 
 class Pipeline(ClusterMixin, BaseEstimator):
@@ -63,17 +64,33 @@ class Pipeline(ClusterMixin, BaseEstimator):
     view_names_ : list of str
     view_weights_ : array of shape (n_views,) or None
         The learned weights, summing to 1, of a method that learns any.
+    choices_ : dict of str to list of str
+        For each view, what the stages chose for it, in their own words.
     history_ : dict
         For each iterative stage, its objective or losses step by step.
     stages_ : list of Stage
         The fitted stages. They see the samples in an order of the pipeline's own.
+    state_ : FittedState
+        All of the above, as one immutable value.
     """
 
-    schema_: list[ViewSchema]
-    cluster_order_: Array
-    seed_: int
-    n_samples_seen_: int
-    opening_: Opening | None
+    state_: FittedState
+
+    sample_ids_ = _from_state("results.sample_ids")
+    labels_ = _from_state("results.labels")
+    confidence_ = _from_state("results.confidence")
+    memberships_ = _from_state("results.memberships")
+    embedding_ = _from_state("results.embedding")
+    mask_ = _from_state("results.mask")
+    pattern_check_ = _from_state("pattern_check")
+    view_names_ = _from_state("view_names")
+    view_weights_ = _from_state("view_weights")
+    choices_ = _from_state("choices")
+    history_ = _from_state("history")
+    stages_ = _from_state("stages")
+    schema_ = _from_state("schema")
+    seed_ = _from_state("seed")
+    n_samples_seen_ = _from_state("n_samples_seen")
 
     def __init__(
         self,
@@ -124,84 +141,36 @@ class Pipeline(ClusterMixin, BaseEstimator):
 
     def fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
         """Cluster the samples. `y` is ignored; `mask` is true where a view is observed."""
-        self._fit(views, mask, more_to_come=False)
+        (self.state_,) = fit_states(
+            self._plan(), as_views(views, mask, defer=True), [self._count()]
+        )
+        if (n_used := np.count_nonzero(np.bincount(self.labels_))) < self.state_.n_clusters:
+            warnings.warn(
+                f"Only {n_used:,} of the {self.n_clusters:,} clusters have samples. "
+                "Ask for fewer, or try another method.",
+                ImvcWarning,
+                stacklevel=2,
+            )
         warn_of_pattern(self.pattern_check_)
         return self
 
-    def _fit(self, views: Any, mask: Any, more_to_come: bool) -> None:
-        if self.n_clusters is None:
-            raise ParameterError(
-                "Pass n_clusters, or let imvc.choose_k(model, views) choose the number of clusters."
-            )
-        (fitted,) = self._fit_each(views, [self.n_clusters], mask, more_to_come)
-        self.__dict__.update(vars(fitted))
-
     def fit_each(self, views: Any, counts: Iterable[int], *, mask: Any = None) -> Iterator[Self]:
         """Yield a fitted copy for each number of clusters, doing shared work once."""
-        return self._fit_each(views, counts, mask, more_to_come=False)
+        for state in fit_states(self._plan(), as_views(views, mask, defer=True), list(counts)):
+            yield self.with_state(state).set_params(n_clusters=state.n_clusters)
 
-    def _fit_each(
-        self, views: Any, counts: Iterable[int], mask: Any, more_to_come: bool
-    ) -> Iterator[Self]:
-        stages, counts = self.build_stages(), list(counts)
-        for stage in stages:
-            stage.check_params()
-        for count in counts:
-            check_value("n_clusters", Count, count)
-        check_value("landmarks", Count | None, self.landmarks)
-        seed = draw_seed(self.random_state)
-        data = sample = as_views(views, mask, defer=True)
-        check_chain(stages, data)
-        check_fittable(data, max(counts), more_to_come=more_to_come)
-        if self.landmarks is not None and all(view.kind == "features" for view in data):
-            n_landmarks = landmark_count(self.landmarks, max(counts))
-            if data.n_samples > n_landmarks:
-                chosen = choose_landmarks(data, n_landmarks, np.random.default_rng(seed))
-                sample = data.take(chosen)
-        if sample is data:
-            data = sample = data.between(0, data.n_samples)  # Reads any deferred rows.
-        for stage in stages:
-            require_memory(stage.memory(sample, max(counts)), f"The stage {stage.name!r}")
-        schema = [ViewSchema.of(view) for view in sample]
-        prepared = convert(schema, sample)
-        order = canonical_order(prepared)
-        prepared = prepared.take(order)
-        shared = engine.Run(prepared, prepared)
-        for count in counts:
-            run, shared = engine.fit_stages(stages, shared, int(count), seed)
-            model = copy(self)
-            model.n_clusters, model.schema_, model.seed_ = count, schema, seed
-            model.n_samples_seen_, model.opening_ = data.n_samples, None
-            model.cluster_order_ = _largest_first(run.value.memberships)
-            model._adopt(run, data)
-            if sample is data:
-                restore = np.argsort(order)
-                model._publish(*(part[restore] for part in model._results(run.features, run.value)))
-            else:
-                model._place_the_rest(run, data, chosen)
-            yield model
-
-    def _place_the_rest(self, run: engine.Run, data: Views, landmarks: Array) -> None:
-        if engine.can_extend(run):
-            wider = data.take(widen(data, landmarks, np.random.default_rng(self.seed_)))
-            engine.extend(run, convert(self.schema_, wider), len(self.cluster_order_), self.seed_)
-        memberships, *others = self._place(data)
-        # The landmarks may rank the clusters' sizes differently from all the samples.
-        order = _largest_first(memberships)
-        self.cluster_order_ = self.cluster_order_[order]
-        self._adopt(run, data)
-        self._publish(memberships.take(order, axis=1), *others)
-
-    @available_if(streaming.can_stream)
+    @available_if(lambda self: streaming.can_stream(self.build_stages()))
     def partial_fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
         """Learn from one more chunk. Per-sample results then describe that chunk alone.
 
         The model keeps a stream's first few hundred samples until it has fitted them together.
         """
-        if hasattr(self, "stages_"):
-            streaming.advance(self, as_views(views, mask, like=self.schema_))
+        if hasattr(self, "state_"):
+            plan = Plan(self.build_stages(), self.landmarks, self.seed_)
+            chunk = as_views(views, mask, like=self.schema_)
+            self.state_ = streaming.resume(plan, self.state_, chunk)
         else:
-            streaming.start(self, as_views(views, mask))
+            self.state_ = streaming.start(self._plan(), as_views(views, mask), self._count())
         return self
 
     def predict(self, views: Any, *, mask: Any = None) -> Array:
@@ -222,53 +191,38 @@ class Pipeline(ClusterMixin, BaseEstimator):
 
     def assign(self, views: Any, *, mask: Any = None) -> Self:
         """Return a copy of this model whose per-sample results describe new samples."""
-        check_is_fitted(self, "stages_")
+        check_is_fitted(self, "state_")
         data = match_views(self.schema_, as_views(views, mask, like=self.schema_, defer=True))
         check_seen(self.schema_, data)
-        placed = copy(self)
-        placed.sample_ids_, placed.mask_ = data.sample_ids, data.mask
-        placed._publish(*self._place(data))
-        return placed
+        return self.with_state(self.state_.placing(data))
 
-    def save(self, path: str | Path) -> None:
-        """Write the fitted model to a file that holds no pickle."""
-        check_is_fitted(self, "stages_")
+    def with_state(self, state: FittedState) -> Self:
+        """Return a model with these parameters and another fitted state."""
+        model = copy(self)
+        model.state_ = state
+        return model
+
+    def save(self, path: str | Path, *, keep_samples: KeepSamples = False) -> None:
+        """Write what `predict` needs to a file that holds no pickle.
+
+        With ``keep_samples=True`` the file also holds the samples' IDs and results. With
+        ``"beside"`` those go to a second file, which `load` reads while it lies beside the first.
+        """
+        check_is_fitted(self, "state_")
+        check_value("keep_samples", KeepSamples, keep_samples)
         random_state = None if self.random_state is None else self.seed_
-        state = vars(self) | {"stages": self.build_stages(), "random_state": random_state}
-        write_model(path, state | {"schema_": [vars(each) for each in self.schema_]})
+        parameters = self.get_params(deep=False) | {"random_state": random_state}
+        write_model(Path(path), parameters, self.state_, keep_samples)
 
-    def _adopt(self, run: engine.Run, data: Views) -> None:
-        self.stages_, self.n_leading_, self.history_ = run.stages, run.n_leading, run.history
-        self.neighbors_ = engine.remember(run)
-        count = len(self.cluster_order_)
-        # A small chunk of a stream leaves the earlier witnesses standing.
-        if data.n_samples >= min(self.n_samples_seen_, 20 * count):
-            labels = run.value.memberships[:, self.cluster_order_].argmax(axis=1)
-            witnesses = learn_witnesses(run.features, labels, count)
-            if data.n_samples < self.n_samples_seen_:
-                witnesses = [a or b for a, b in zip(witnesses, self.witnesses_, strict=True)]
-            self.witnesses_: list[Witness] = witnesses
-        self.sample_ids_, self.mask_, self.view_names_ = data.sample_ids, data.mask, data.names
-        weights = run.value.view_weights
-        self.view_weights_ = None if weights is None else np.asarray(weights) / np.sum(weights)
+    def _plan(self) -> Plan:
+        return Plan(self.build_stages(), self.landmarks, draw_seed(self.random_state))
 
-    def _results(self, features: Views, consensus: Consensus) -> tuple[Array, Array, Array]:
-        memberships = consensus.memberships[:, self.cluster_order_]
-        embedding = engine.embedding_of(consensus)
-        return memberships, embedding, confidence(self.witnesses_, features, memberships)
-
-    def _place(self, data: Views) -> list[Array]:
-        def place(start: int, stop: int) -> tuple[Array, Array, Array]:
-            block = convert(self.schema_, data.between(start, stop))
-            placed = engine.apply_stages(self.stages_, self.n_leading_, self.neighbors_, block)
-            return self._results(*placed)
-
-        return by_blocks(place, data.n_samples, "assigning samples")
-
-    def _publish(self, memberships: Array, embedding: Array, confidences: Array) -> None:
-        self.memberships_, self.embedding_, self.confidence_ = memberships, embedding, confidences
-        self.labels_ = memberships.argmax(axis=1)
-        self.pattern_check_ = check_pattern(self.labels_, self.mask_, self.view_names_)
+    def _count(self) -> int:
+        if self.n_clusters is None:
+            raise ParameterError(
+                "Pass n_clusters, or let imvc.choose_k(model, views) choose the number of clusters."
+            )
+        return self.n_clusters
 
     @available_if(lambda self: hasattr(self, "labels_"))
     def _repr_html_(self) -> str:
@@ -278,11 +232,6 @@ class Pipeline(ClusterMixin, BaseEstimator):
         if not hasattr(self, "labels_"):
             return {"text/plain": repr(self)}
         return {"text/plain": summary_text(self), "text/html": summary_html(self)}
-
-
-def _largest_first(memberships: Array) -> Array:
-    sizes = np.bincount(memberships.argmax(axis=1), minlength=memberships.shape[1])
-    return np.argsort(-sizes, kind="stable")
 
 
 def draw_seed(random_state: Any) -> int:
@@ -324,11 +273,5 @@ def make(
 
 def load(path: str | Path) -> Pipeline:
     """Open a model that `Pipeline.save` wrote. No code from the file is run."""
-    return read_model(path, _restore)
-
-
-def _restore(state: dict[str, Any]) -> Pipeline:
-    model = Pipeline(**{key: value for key, value in state.items() if not key.endswith("_")})
-    model.__dict__.update({k: v for k, v in state.items() if k.endswith("_") and k[0] != "_"})
-    model.schema_ = [ViewSchema(**each) for each in state["schema_"]]
-    return model
+    parameters, state = read_model(Path(path))
+    return Pipeline(**parameters).with_state(state)

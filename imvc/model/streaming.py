@@ -1,71 +1,59 @@
-"""What `Pipeline.partial_fit` does with a chunk: open a stream, start it again, or update it."""
+"""Learn from a stream: fit on its first chunks, and update the fitted state by each later one."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
 
 from imvc.core.data import Views
-from imvc.core.kinds import Ability
+from imvc.core.kinds import Ability, Role
+from imvc.core.stages import Stage
 from imvc.inputs.schema import ViewSchema, check_newcomers, convert, match_views
-from imvc.model import engine
-from imvc.model import warm_up as opening
-from imvc.model.confidence import learn_witnesses
+from imvc.model import warm_up
+from imvc.model.engine import all_can, fit_stages, joined_choices
+from imvc.model.equal_rows import first_equal, row_keys
+from imvc.model.fitting import Plan, fit_states, state_of
+from imvc.model.state import FittedState
 from imvc.numerics.partitions import partners
 
-if TYPE_CHECKING:
-    from imvc.model.pipeline import Pipeline
+# A chunk with fewer samples for each cluster leaves the earlier view classifiers standing.
+_MIN_CLUSTER_SIZE = 20
 
 
-def can_stream(model: "Pipeline") -> bool:
+def can_stream(stages: Sequence[Stage]) -> bool:
     """Tell whether the fusion learns from chunks, and every stage maps new samples."""
-    stages = model.build_stages()
-    learning = [stage.can(Ability.PARTIAL_FIT) for stage in stages if stage.role == "fusion"]
-    return all(learning) and all(stage.can(Ability.APPLY) for stage in stages)
+    return all_can(stages, Ability.PARTIAL_FIT, Role.FUSION) and all_can(stages, Ability.APPLY)
 
 
-def start(model: "Pipeline", data: Views) -> None:
-    """Fit `model` on a stream's first samples."""
+def start(plan: Plan, data: Views, n_clusters: int) -> FittedState:
+    """Fit on a stream's first samples."""
     # A view may come late only if every stage that sees views can still learn of it.
-    on_views = [stage for stage in model.build_stages() if stage.role != "assignment"]
-    model._fit(data, None, all(stage.can(Ability.PARTIAL_FIT) for stage in on_views))
-    model.opening_ = opening.keep(data, len(model.cluster_order_))
+    on_views = Role.REPRESENTATION, Role.COMPLETION, Role.FUSION
+    more_to_come = all_can(plan.stages, Ability.PARTIAL_FIT, *on_views)
+    (state,) = fit_states(plan, data, [n_clusters], more_to_come=more_to_come)
+    return replace(state, warm_up=warm_up.keep(data, n_clusters))
 
 
-def advance(model: "Pipeline", data: Views) -> None:
-    """Let a fitted `model` learn from one more chunk."""
-    data, count = match_views(model.schema_, data), len(model.cluster_order_)
-    check_newcomers(model.schema_, data)
-    if model.opening_ is None:
-        _update(model, data)
-        return
-    pooled = opening.extend(model.opening_, model.n_samples_seen_, data, model.schema_)
-    if opening.refit_is_due(model.n_samples_seen_, pooled.n_samples, count):
-        _restart(model, pooled, data)
-    else:
-        _update(model, data)
-        model.opening_ = opening.keep(pooled, count)
+def resume(plan: Plan, state: FittedState, chunk: Views) -> FittedState:
+    """Learn from one more chunk."""
+    chunk, n_seen = match_views(state.schema, chunk), state.n_samples_seen
+    check_newcomers(state.schema, chunk)
+    if state.warm_up is None:
+        return _updated(state, chunk)
+    pooled = warm_up.extend(state.warm_up, n_seen, chunk, state.schema)
+    if not warm_up.refit_is_due(n_seen, pooled.n_samples, state.n_clusters):
+        return replace(_updated(state, chunk), warm_up=warm_up.keep(pooled, state.n_clusters))
+    earlier = state.placing(pooled.between(0, n_seen)).results.labels
+    fresh = start(plan, pooled, state.n_clusters)
+    order = partners(earlier, fresh.results.labels[:n_seen], state.n_clusters)
+    return fresh.renumbered(order).placing(chunk)
 
 
-def _restart(model: "Pipeline", pooled: Views, data: Views) -> None:
-    """Fit afresh on the opening, whose last chunk is `data`, keeping the clusters' numbers."""
-    count = len(model.cluster_order_)
-    earlier = model._place(pooled.take(np.arange(model.n_samples_seen_)))[0].argmax(axis=1)
-    start(model, pooled)
-    order = partners(earlier, model.labels_[: len(earlier)], count)
-    model.cluster_order_ = model.cluster_order_[order]
-    prepared = convert(model.schema_, pooled)
-    features, _ = engine.apply_stages(model.stages_, model.n_leading_, None, prepared)
-    model.witnesses_ = learn_witnesses(features, order.argsort()[model.labels_], count)
-    model.sample_ids_, model.mask_ = data.sample_ids, data.mask
-    model._publish(*model._place(data))
-
-
-def _update(model: "Pipeline", data: Views) -> None:
-    seed, count = (model.seed_, model.n_samples_seen_), len(model.cluster_order_)
-    schema = list(map(ViewSchema.updated, model.schema_, data))
-    chunk = convert(schema, data)
-    run = engine.update_stages(model.stages_, model.n_leading_, chunk, count, seed)
-    model.schema_ = schema
-    model.n_samples_seen_ += data.n_samples
-    model._adopt(run, data)
-    model._publish(*model._results(run.features, run.value))
+def _updated(state: FittedState, chunk: Views) -> FittedState:
+    schema = list(map(ViewSchema.updated, state.schema, chunk))
+    converted, n_seen = convert(schema, chunk), state.n_samples_seen
+    run = fit_stages(state.stages, converted, state.n_clusters, (state.seed, n_seen), more=True)
+    standing = state.classifiers if chunk.n_samples < _MIN_CLUSTER_SIZE * state.n_clusters else ()
+    new = state_of(run, schema, state.cluster_order, state.seed, n_seen + chunk.n_samples, standing)
+    classifiers = [a or b for a, b in zip(new.classifiers, state.classifiers, strict=True)]
+    new = replace(new, classifiers=classifiers, choices=joined_choices(state.choices, new.choices))
+    first = first_equal(schema, converted, row_keys(converted))
+    return new.describing(chunk, new.outcomes(run.features, run.value), first)

@@ -1,7 +1,7 @@
-"""The opening of a stream: its first samples, which a model keeps so that it can start again.
+"""A stream's warm-up buffer: its first samples, which a model keeps so that it can start again.
 
 An online solver seldom leaves the clusters that it found first, and a small first chunk shows
-them poorly. So until the opening is full, the model is now and then fitted afresh on all of it.
+them poorly. So until the buffer is full, the model is now and then fitted afresh on all of it.
 """
 
 import math
@@ -14,28 +14,28 @@ from imvc.core.data import View, Views
 from imvc.inputs.schema import ViewSchema
 from imvc.numerics.types import Array
 
-Opening = list[tuple[Any, Array]]
+Buffer = list[tuple[Any, Array]]
 """Each view's values and sample positions, as plain data that a model file can hold."""
 
 _GROWTH = 1.25
 
 
 def capacity(n_clusters: int) -> int:
-    """Return the number of samples at which the opening is used one last time, and dropped."""
+    """Return the number of samples at which the buffer is used one last time, and dropped."""
     return max(500, 30 * n_clusters)
 
 
-def keep(views: Views, n_clusters: int) -> Opening | None:
-    """Return a copy of the samples, or None if they fill the opening."""
+def keep(views: Views, n_clusters: int) -> Buffer | None:
+    """Return a copy of the samples, or None if they fill the buffer."""
     if views.n_samples >= capacity(n_clusters):
         return None
     return [(view.values.copy(), view.rows.copy()) for view in views]
 
 
-def extend(opening: Opening, n_kept: int, chunk: Views, schema: list[ViewSchema]) -> Views:
-    """Return the `n_kept` samples of the opening, followed by those of `chunk`."""
+def extend(buffer: Buffer, n_kept: int, chunk: Views, schema: list[ViewSchema]) -> Views:
+    """Return the `n_kept` samples of the buffer, followed by those of `chunk`."""
     views = []
-    for (values, rows), view, each in zip(opening, chunk, schema, strict=True):
+    for (values, rows), view, each in zip(buffer, chunk, schema, strict=True):
         parts = [values, view.values]
         if any(map(sparse.issparse, parts)):
             values = sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
@@ -47,6 +47,6 @@ def extend(opening: Opening, n_kept: int, chunk: Views, schema: list[ViewSchema]
 
 
 def refit_is_due(n_before: int, n_now: int, n_clusters: int) -> bool:
-    """Tell whether the opening has filled, or grown enough to be worth a new fit."""
+    """Tell whether the buffer has filled, or grown enough to be worth a new fit."""
     grown = int(math.log(n_now, _GROWTH)) > int(math.log(n_before, _GROWTH))
     return grown or n_now >= capacity(n_clusters)

@@ -16,16 +16,15 @@ import numpy as np
 from sklearn.base import clone
 
 from imvc.core.chain import check_chain
-from imvc.core.context import Context
 from imvc.core.data import Consensus, Views
-from imvc.core.errors import ImvcError, ImvcWarning
+from imvc.core.errors import ImvcError, ImvcWarning, ModelFileError
 from imvc.core.registry import registry
 from imvc.core.specs import Patterns
 from imvc.evaluation.scores import accuracy
 from imvc.evaluation.synthetic import make_blobs
 from imvc.inputs.intake import as_views
+from imvc.model import engine
 from imvc.model.pipeline import Pipeline, load, make
-from imvc.model.stepping import advance
 from imvc.numerics.linalg import dense
 from imvc.numerics.types import Array
 
@@ -89,17 +88,16 @@ class Trial:
         views, mask, _ = self.data(6)
         for position in noisy:
             views[position] = np.random.default_rng(position).normal(size=views[position].shape)
-        value: Any = as_views(views, mask)
-        stages = self.model.build_stages()
-        check_chain(stages, value)
-        for position, stage in enumerate(stages):
+        run, stages = engine.Run.on(as_views(views, mask)), self.model.build_stages()
+        check_chain(stages, run.value)
+        steps = engine.walk(stages, run, len(SIZES), [0])
+        for stage in stages:
             stage.check_params()
-            given, before = value, deepcopy(_arrays(value))
-            context = Context(len(SIZES), position, stage.name)
-            value = advance(stage, given, context)
+            given, before = run.value, deepcopy(_arrays(run.value))
+            run = next(steps)
             if not _equal(before, _arrays(given)):
                 raise BreachError(f"The stage {stage.name!r} changes its input. {_NEVER_WRITE}")
-        result: Consensus = value
+        result: Consensus = run.value
         return result
 
 
@@ -188,14 +186,14 @@ def _predicts(trial: Trial) -> None:
 def _survives_saving(trial: Trial) -> None:
     views, mask, _ = trial.data(3)
     expected = trial.on_three.predict_proba(views, mask=mask)
+    advice = "Keep all that `apply` needs in attributes whose names end in `_`."
     with tempfile.TemporaryDirectory() as folder:
         trial.on_three.save(Path(folder) / "model.imvc")
-        loaded = load(Path(folder) / "model.imvc")
-    advice = "Keep all that `apply` needs in attributes whose names end in `_`."
-    try:
-        predicted = loaded.predict_proba(views, mask=mask)
-    except AttributeError as error:
-        raise BreachError(f"It cannot be saved whole: after loading, {error}. {advice}") from error
+        try:
+            predicted = load(Path(folder) / "model.imvc").predict_proba(views, mask=mask)
+        except (AttributeError, ModelFileError) as error:
+            cause = error.__cause__ or error
+            raise BreachError(f"It cannot be saved whole: on loading, {cause}. {advice}") from error
     if not np.array_equal(predicted, expected):
         raise BreachError(f"It cannot be saved whole: loading changes its predictions. {advice}")
 
@@ -259,7 +257,9 @@ def _close(first: Any, second: Any) -> bool:
 
 
 def _same_result(first: Pipeline, second: Pipeline) -> bool:
-    return all(_close(vars(first)[k], vars(second)[k]) for k in ("memberships_", "embedding_"))
+    return all(
+        _close(getattr(first, k), getattr(second, k)) for k in ("memberships_", "embedding_")
+    )
 
 
 def _same_consensus(first: Consensus, second: Consensus) -> bool:

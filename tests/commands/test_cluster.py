@@ -20,6 +20,7 @@ def test_cluster_writes_what_python_computes(run):
     assert set(contents("out")) == {
         "labels.csv",
         "embedding.csv",
+        "model-samples.imvc",
         "model.imvc",
         "run.json",
         "report.html",
@@ -109,7 +110,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(run, arguments, message):
 def test_a_failure_while_writing_leaves_the_earlier_result(
     run, monkeypatch, failure, status, message
 ):
-    def fail(*_):
+    def fail(*_, **options):
         raise failure
 
     run(CLUSTER)

@@ -89,3 +89,30 @@ def test_a_completion_keeps_the_multinomial_model(rng):
     model = imvc.Pipeline(stages, 3, random_state=0).fit([table, words], mask=mask)
     assert "count_slopes" in model.stages_[-1].rules_[1]
     assert imvc.score(truth, model.predict([table, words], mask=mask))["accuracy"] > 0.95
+
+
+def test_choices_are_listed_by_view_and_saved(tmp_path, rng):
+    views = {"table": rng.normal(size=(40, 5)), "words": sparse.random_array((40, 300), rng=rng)}
+    views["words"] += sparse.eye_array(40, 300)
+    imvc.make("bsv", 2, view="words").fit(views).save(tmp_path / "model.imvc")
+    assert imvc.load(tmp_path / "model.imvc").choices_ == {
+        "table": ["standardised"],
+        "words": ["sparse counts: TF-IDF", "chosen as the single view"],
+    }
+
+
+@pytest.mark.parametrize("spec", imvc.list_methods(), ids=lambda spec: spec.name)
+def test_stages_that_keep_training_rows_declare_it(spec):
+    def lengths(value):
+        if isinstance(value, dict | list | tuple):
+            parts = value.values() if isinstance(value, dict) else value
+            return {length for part in parts for length in lengths(part)}
+        return set(getattr(value, "shape", ()))
+
+    if spec.extra:
+        pytest.importorskip("torch")
+    views, mask, _ = imvc.make_blobs((12, 12, 13), (5, 6), missing=0)
+    model = imvc.make(spec.name, 3, random_state=0)
+    quick = {key: 1 for key in model.get_params() if "__" in key and key.endswith("epochs")}
+    for stage in model.set_params(**quick).fit(views, mask=mask).stages_:
+        assert stage.keeps_samples == (37 in lengths(vars(stage))), stage.name

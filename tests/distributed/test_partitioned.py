@@ -84,7 +84,7 @@ def test_labels_agree_with_the_local_fit(data, serial):
     assert len(serial.model.labels_) <= N / 3
     assert len(list(serial.path.iterdir())) > 5
     written = {path.name for path in serial.path.parent.iterdir()}
-    assert written == {"labels", "model.imvc", "run.json"}
+    assert written == {"labels", "model.imvc", "model-samples.imvc", "run.json"}
     assert json.loads((serial.path.parent / "run.json").read_text())["n_samples"] == N
 
 

@@ -66,7 +66,7 @@ def test_awkward_data_gives_a_whole_page(case, rng):
         "one cluster": (arrays, 1, "concat"),
         "many clusters": (arrays, 50, "concat"),
         "tiny": ([each[:3] for each in arrays], 3, "concat"),
-        "constant": ([np.ones((30, 4))], 2, "concat"),
+        "constant": ([np.ones((30, 4))], 1, "concat"),
         "sparse": ([sparse.random_array((80, 300), density=0.03, rng=rng)], 2, "concat"),
         "one column": ([arrays[0][:, :1]], 2, "concat"),
         "kernel": ([kernel], 2, "mkkm-ik"),

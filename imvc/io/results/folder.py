@@ -11,7 +11,14 @@ from imvc.core.errors import ImvcError
 from imvc.io.results.staging import clear_abandoned, staging_folder
 from imvc.model.atomic import atomic_path
 
-RESULT_FILES = ("labels.csv", "embedding.csv", "model.imvc", "run.json", "report.html")
+RESULT_FILES = (
+    "labels.csv",
+    "embedding.csv",
+    "model.imvc",
+    "model-samples.imvc",
+    "run.json",
+    "report.html",
+)
 LABEL_PARTS = "labels"
 
 

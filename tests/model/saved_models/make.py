@@ -54,7 +54,7 @@ def main(target):
     with zipfile.ZipFile(target, "x", zipfile.ZIP_LZMA) as archive:
         for name, model in models(stored):
             with tempfile.TemporaryDirectory() as folder:
-                model.save(path := Path(folder, f"{name}.imvc"))
+                model.save(path := Path(folder, f"{name}.imvc"), keep_samples=True)
                 archive.write(path, path.name)
             np.savez(expected := io.BytesIO(), **observe(model, stored))
             archive.writestr(f"{name}.npz", expected.getvalue())

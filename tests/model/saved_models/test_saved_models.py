@@ -1,6 +1,8 @@
 import io
+import json
 import runpy
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -82,3 +84,44 @@ def test_the_first_archive_still_predicts_the_same(tmp_path):
     for file in files:
         found = imvc.load(file).predict_proba(views, mask=expected["mask"])
         np.testing.assert_allclose(found, expected[file.stem], atol=1e-3, err_msg=file.stem)
+
+
+FORMAT_1 = HERE / "format_1_overlapping.zip"
+
+
+@pytest.mark.parametrize(
+    "name", [n[:-5] for n in zipfile.ZipFile(FORMAT_1).namelist() if ".imvc" in n]
+)
+def test_a_migrated_model_survives_the_current_format(name, tmp_path):
+    model, new, expected = opened(FORMAT_1, name, tmp_path)
+    model.save(tmp_path / "again.imvc", keep_samples=True)
+    assert_same(imvc.load(tmp_path / "again.imvc"), new, expected)
+
+
+def test_the_archive_notices_a_lost_multinomial(tmp_path):
+    model, new, expected = opened(FORMAT_1, "auto", tmp_path)
+    del model.stages_[-1].rules_[2]["count_slopes"]
+    with pytest.raises(AssertionError, match="new memberships_"):
+        assert_same(model, new, expected)
+
+
+def test_the_archive_notices_lost_view_classifiers(tmp_path):
+    model, new, expected = opened(FORMAT_1, "auto", tmp_path)
+    with pytest.raises(AssertionError, match="new confidence_"):
+        assert_same(model.with_state(replace(model.state_, classifiers=[None] * 3)), new, expected)
+    model.with_state(replace(model.state_, classifiers=[])).save(tmp_path / "without.imvc")
+    with pytest.raises(imvc.ImvcError, match="view classifiers"):
+        imvc.load(tmp_path / "without.imvc")
+
+
+def test_format_1_with_an_attribute_of_the_user_opens(tmp_path):
+    _, new, expected = opened(FORMAT_1, "auto", tmp_path)
+    with (
+        zipfile.ZipFile(tmp_path / "auto.imvc") as original,
+        zipfile.ZipFile(tmp_path / "noted.imvc", "w") as noted,
+    ):
+        manifest = json.loads(original.read("model.json"))
+        manifest["state"]["dict"].append(["note", "x"])
+        for name in original.namelist():
+            noted.writestr(name, json.dumps(manifest) if ".json" in name else original.read(name))
+    assert_same(imvc.load(tmp_path / "noted.imvc"), new, expected)

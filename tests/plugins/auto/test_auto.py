@@ -114,7 +114,7 @@ def test_landmarks_keep_rare_patterns_and_views(rng):
 def test_more_samples_sharpen_what_the_landmarks_found(monkeypatch):
     views, mask, truth = imvc.make_blobs((500, 900, 700), (40, 40), separation=3.5)
     extended = fit(views, mask, landmarks=200)
-    monkeypatch.setattr("imvc.model.engine.can_extend", lambda run: False)
+    monkeypatch.setattr("imvc.model.engine.extended", lambda run, *_: run)
     plain = fit(views, mask, landmarks=200)
     assert accuracy(truth, extended.labels_) > accuracy(truth, plain.labels_) + 0.01
     assert (np.diff(np.bincount(extended.labels_)) <= 0).all()

@@ -43,8 +43,8 @@ def test_sparse_storage_gives_the_dense_result(name, arrays):
 def test_awkward_views_give_a_result(name, k, rng):
     views = [rng.normal(size=(12, 1)), np.ones((12, 3)), np.repeat(np.eye(4, 40), 3, axis=0)]
     views[0][:10] = views[2][-1] = np.nan
-    for given in (views, views[1:2]):
-        model = imvc.make(name, k, random_state=0).fit(given)
+    for given, n_distinct in ((views, 6), (views[1:2], 1), ([rng.normal(size=(12, 1))], 12)):
+        model = imvc.make(name, min(k, n_distinct), random_state=0).fit(given)
         assert np.allclose(model.memberships_.sum(axis=1), 1)
         assert np.isfinite(model.embedding_).all()
 

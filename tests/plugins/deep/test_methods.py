@@ -32,7 +32,7 @@ def awkward_cases():
     yield [plain], None, 3
     yield [plain, counts, plain[:, :1], np.zeros((12, 3))], None, 1
     yield [plain, plain], lone, 5
-    yield [np.ones((12, 2)), np.repeat(plain[:2], 6, axis=0) * 1e12], None, 12
+    yield [np.ones((12, 2)), np.repeat(plain[:2], 6, axis=0) * 1e12], None, 2
     yield many, mask, 2
 
 

@@ -295,7 +295,7 @@ def test_pimvc_without_graphs_places_samples_as_it_fitted_them():
 
 
 def test_pimvc_predicts_without_the_training_samples(blobs):
-    assert imvc.make("pimvc", 3, random_state=0).fit(blobs[0]).neighbors_ is None
+    assert imvc.make("pimvc", 3, random_state=0).fit(blobs[0]).state_.voters is None
 
 
 def test_opimc_objective():

@@ -28,7 +28,7 @@ def awkward_inputs():
         "a cluster per sample": ([first[:12], second[:12]], 12),
         "twelve narrow views": (list(first.T), 4),
         "a constant view": ([first, np.ones((40, 3))], 3),
-        "only duplicates": ([np.ones((40, 3))], 2),
+        "only duplicates": ([np.repeat(first[:2], 20, axis=0)], 2),
         "many duplicates": ([np.repeat(first[:4], 10, axis=0), second], 3),
         "empty rows": ([words, second], 3),
         "a view of one sample": ([first, np.vstack([second[:1], nobody[1:]])], 3),

@@ -51,7 +51,9 @@ def test_twelve_samples_and_a_one_column_view(method, k):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_data_without_any_variation(method):
-    assert len(labels(method, [np.ones((12, 3)), np.zeros((12, 2))])) == 12
+    views = [np.ones((12, 3)), np.zeros((12, 2)), np.ones((12, 2))]
+    views[1][:4] = views[2][8:] = np.nan
+    assert len(labels(method, views)) == 12
 
 
 @pytest.mark.parametrize("method", FAMILY)

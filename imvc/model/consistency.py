@@ -1,0 +1,86 @@
+"""Check that the parts of a loaded model fit each other. A misfit raises `ValueError`."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from imvc.core.data import View, Views
+from imvc.core.kinds import Ability
+from imvc.inputs.schema import ViewSchema, convert
+from imvc.model.engine import all_can, apply_stages
+from imvc.model.state import FittedState, SampleResults
+from imvc.numerics.types import Array, Matrix
+
+
+def check_state(state: FittedState) -> None:
+    """Compare the shapes that the model itself knows, and try its stages on made-up samples."""
+    k, n_views = state.n_clusters, len(state.schema)
+    _expect(np.array_equal(np.sort(state.cluster_order), range(k)), "the clusters' order")
+    _expect(0 <= state.n_leading < len(state.stages), "the leading stages")
+    _expect(len(state.classifiers) == n_views, "the view classifiers")
+    _expect(state.voters is not None or all_can(state.stages, Ability.APPLY), "the training rows")
+    _shaped(state.view_weights, (n_views,), "the view weights")
+    for view, classifier in zip(state.schema, state.classifiers, strict=True):
+        _shaped(view.means, (view.n_features,), f"the means of {view.name!r}")
+        _shaped(view.feature_names, (view.n_features,), f"the columns of {view.name!r}")
+        if classifier is not None:
+            _shaped(classifier.offsets, (k,), f"the classifier of {view.name!r}")
+            _expect(len(classifier.weights) == k, f"the classifier of {view.name!r}")
+    if state.voters is not None:
+        n = len(state.voters.memberships)
+        _shaped(state.voters.memberships, (n, k), "the training rows' memberships")
+        _shaped(state.voters.embedding, (n, state.n_dimensions), "the training rows' embedding")
+        for values, rows in filter(None, state.voters.views):
+            _check_rows(values, rows, n, "the training rows")
+    if state.warm_up is not None:
+        for view, (values, rows) in zip(state.schema, state.warm_up, strict=True):
+            _shaped(values, (len(rows), view.n_features), "the warm-up buffer")
+            _check_rows(values, rows, state.n_samples_seen, "the warm-up buffer")
+    if state.samples is not None:
+        check_samples(state, state.samples)
+    if any(view.means is not None for view in state.schema):
+        _try_stages(state)
+
+
+def check_samples(state: FittedState, samples: SampleResults) -> None:
+    """Compare per-sample results with each other and with the model."""
+    n = len(samples.sample_ids)
+    _shaped(samples.mask, (n, len(state.schema)), "the samples' mask")
+    _shaped(samples.memberships, (n, state.n_clusters), "the samples' memberships")
+    _shaped(samples.embedding, (n, state.n_dimensions), "the samples' embedding")
+    _shaped(samples.confidence, (n,), "the samples' confidence")
+
+
+def _try_stages(state: FittedState) -> None:
+    """Only a stage knows the shapes that it needs, so let each show by working."""
+    probes = Views(tuple(map(_probe_rows, state.schema)), np.arange(2))
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        check_samples(state, state.placing(probes).results)
+        if state.voters is None:
+            # Placing picks the clusters' columns, and would overlook any further ones.
+            unordered = apply_stages(state.stages, convert(state.schema, probes))
+            _shaped(unordered.memberships, (2, state.n_clusters), "the last stage's clusters")
+
+
+def _probe_rows(view: ViewSchema) -> View:
+    empty = view.match_columns(None)
+    if view.means is None:
+        return empty
+    values = view.means * np.random.default_rng(0).uniform(0.5, 1.5, (2, view.n_features))
+    return replace(empty, values=values, rows=np.arange(2))
+
+
+def _check_rows(values: Matrix, rows: Array, n_samples: int, what: str) -> None:
+    _expect(values.shape[0] == len(rows) and bool(np.all((rows >= 0) & (rows < n_samples))), what)
+
+
+def _shaped(array: Any, shape: tuple[int, ...], what: str) -> None:
+    _expect(array is None or array.shape == shape, what)
+
+
+def _expect(holds: bool, what: str) -> None:
+    if not holds:
+        raise ValueError(f"a misfit between {what} and the rest")

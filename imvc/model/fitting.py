@@ -1,0 +1,157 @@
+"""The way through a fit: check, choose the samples to learn on, run the chain, place them all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from imvc.core.chain import check_chain
+from imvc.core.data import Views
+from imvc.core.errors import DataError, FitError
+from imvc.core.kinds import Ability, Kind
+from imvc.core.memory import require_memory
+from imvc.core.parameters import Count, check_value
+from imvc.core.stages import Stage
+from imvc.inputs.schema import ViewSchema, check_fittable, convert
+from imvc.model import engine
+from imvc.model.confidence import ViewClassifier, learn_classifiers
+from imvc.model.engine import Run
+from imvc.model.equal_rows import distinct_rows, equalized, first_equal, row_keys
+from imvc.model.landmarks import choose_landmarks, landmark_count, widen
+from imvc.model.ordering import canonical_order
+from imvc.model.state import FittedState, largest_first
+from imvc.model.voting import Voters
+from imvc.numerics.types import Array
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to fit: unfitted stages, the most samples to learn on, and the seed."""
+
+    stages: Sequence[Stage]
+    landmarks: int | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        for stage in self.stages:
+            stage.check_params()
+        check_value("landmarks", Count | None, self.landmarks)
+
+
+@dataclass(frozen=True)
+class _Training:
+    """The samples to learn on, converted and in canonical order.
+
+    `landmarks` are their positions in the data, unless they are all of it. `first` is their
+    `first_equal`.
+    """
+
+    schema: list[ViewSchema]
+    views: Views
+    order: Array
+    first: Array | None
+    landmarks: Array | None
+
+    @classmethod
+    def of(cls, plan: Plan, data: Views, landmarks: Array | None, n_clusters: int) -> "_Training":
+        sample = data.between(0, data.n_samples) if landmarks is None else data.take(landmarks)
+        for stage in plan.stages:
+            require_memory(stage.memory(sample, n_clusters), f"The stage {stage.name!r}")
+        schema = [ViewSchema.of(view) for view in sample]
+        converted = convert(schema, sample)
+        order = canonical_order(converted)
+        views = converted.take(order)
+        return cls(schema, views, order, first_equal(schema, views, row_keys(views)), landmarks)
+
+    @property
+    def n_distinct(self) -> int:
+        return self.views.n_samples if self.first is None else len(np.unique(self.first))
+
+
+def fit_states(
+    plan: Plan, data: Views, counts: Sequence[int], *, more_to_come: bool = False
+) -> Iterator[FittedState]:
+    """Yield a fitted state for each number of clusters, doing shared work once."""
+    for count in counts:
+        check_value("n_clusters", Count, count)
+    check_chain(plan.stages, data)
+    check_fittable(data, max(counts), more_to_come=more_to_come)
+    training = _choose_training(plan, data, max(counts))
+    if training.n_distinct < max(counts) and not more_to_come:
+        raise DataError(
+            f"{max(counts):,} clusters were asked for, and the {data.n_samples:,} samples have "
+            f"only {training.n_distinct:,} distinct row{'s' * (training.n_distinct > 1)}. Equal "
+            "rows share a cluster, so ask for fewer clusters."
+        )
+    shared = run = Run.on(training.views)
+    for count in map(int, counts):
+        for run in engine.walk(plan.stages, shared, count, [plan.seed]):
+            shared = shared if run.depends_on_k else run
+        if (width := run.value.memberships.shape[1]) != count:
+            raise FitError(
+                f"The stage {run.stages[-1].name!r} returned memberships of the wrong shape: "
+                f"{width} columns for {count} clusters."
+            )
+        yield _finish(run, training, data, plan.seed)
+
+
+def state_of(
+    run: Run,
+    schema: list[ViewSchema],
+    cluster_order: Array,
+    seed: int,
+    n_samples_seen: int,
+    classifiers: Sequence[ViewClassifier | None] = (),
+) -> FittedState:
+    """Return what a finished run has learned, as yet without per-sample results.
+
+    The view classifiers are learned from the run, unless some are given.
+    """
+    consensus, weights = run.value, run.value.view_weights
+    labels = consensus.memberships[:, cluster_order].argmax(axis=1)
+    has_maps = engine.all_can(run.stages, Ability.APPLY)
+    embedding = engine.embedding_of(consensus)
+    return FittedState(
+        schema=schema,
+        stages=list(run.stages),
+        n_leading=run.n_leading,
+        cluster_order=cluster_order,
+        n_dimensions=embedding.shape[1],
+        classifiers=classifiers or learn_classifiers(run.features, labels, len(cluster_order)),
+        view_weights=None if weights is None else np.asarray(weights) / np.sum(weights),
+        history=run.history,
+        choices=engine.joined_choices({each.name: [] for each in schema}, run.choices),
+        seed=seed,
+        n_samples_seen=n_samples_seen,
+        voters=None if has_maps else Voters.of(run.features, consensus.memberships, embedding),
+    )
+
+
+def _choose_training(plan: Plan, data: Views, n_clusters: int) -> _Training:
+    n_wanted = data.n_samples
+    if plan.landmarks is not None and all(view.kind is Kind.FEATURES for view in data):
+        n_wanted = landmark_count(plan.landmarks, n_clusters)
+    if data.n_samples <= n_wanted:
+        return _Training.of(plan, data, None, n_clusters)
+    landmarks = choose_landmarks(data, n_wanted, np.random.default_rng(plan.seed))
+    training = _Training.of(plan, data, landmarks, n_clusters)
+    if training.n_distinct >= n_clusters:
+        return training
+    rare = distinct_rows(data.between(0, data.n_samples))[:n_clusters]
+    return _Training.of(plan, data, np.union1d(landmarks, rare), n_clusters)
+
+
+def _finish(run: Run, training: _Training, data: Views, seed: int) -> FittedState:
+    if training.first is not None:
+        run = replace(run, value=equalized(run.value, training.first))
+    schema, order = training.schema, largest_first(run.value.memberships)
+    if training.landmarks is None:
+        state, rows = state_of(run, schema, order, seed, data.n_samples), training.order.argsort()
+        rows = rows if training.first is None else training.first[rows]
+        return state.describing(data, state.outcomes(run.features, run.value), rows)
+    if run.stages[-1].can(Ability.EXTEND) and engine.all_can(run.stages, Ability.APPLY):
+        wider = data.take(widen(data, training.landmarks, np.random.default_rng(seed)))
+        run = engine.extended(run, convert(schema, wider), len(order), seed)
+    state = state_of(run, schema, order, seed, data.n_samples).placing(data)
+    # The landmarks may rank the clusters' sizes differently from all the samples.
+    return state.renumbered(largest_first(state.results.memberships))

@@ -1,0 +1,24 @@
+"""Bring the content of an older model file up to the next format. Stages upgrade themselves."""
+
+from collections.abc import Callable
+from typing import Any
+
+Content = dict[str, Any]
+
+
+def _from_format_1(old: Content) -> Content:
+    """Format 1 was the estimator's attributes, with any that a user had added."""
+    per_sample = ("sample_ids", "mask", "memberships", "embedding", "confidence")
+    same = "schema stages n_leading cluster_order view_weights history seed n_samples_seen"
+    fitted: Content = {name: old[f"{name}_"] for name in same.split()} | {
+        "n_dimensions": old["embedding_"].shape[1],
+        "classifiers": [each and each | {"kappa": each["skill"]} for each in old["witnesses_"]],
+        "choices": {name: [] for name in old["view_names_"]},
+        "voters": old["neighbors_"],
+        "warm_up": old.get("opening_"),
+        "samples": {name: old[f"{name}_"] for name in per_sample},
+    }
+    return {"parameters": old, "fitted": fitted}
+
+
+MIGRATIONS: dict[int, Callable[[Content], Content]] = {1: _from_format_1}

@@ -1,0 +1,152 @@
+"""What a fit returns: one immutable state, which the estimator exposes and a model file stores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from imvc.core.data import Consensus, Views
+from imvc.core.errors import ImvcError
+from imvc.core.stages import Stage
+from imvc.inputs.schema import ViewSchema, convert
+from imvc.model.blocks import by_blocks
+from imvc.model.confidence import ViewClassifier, confidence
+from imvc.model.engine import Choices, History, apply_stages, embedding_of
+from imvc.model.equal_rows import first_equal, row_keys
+from imvc.model.pattern_check import check_pattern
+from imvc.model.voting import Voters
+from imvc.model.warm_up import Buffer
+from imvc.numerics.types import Array, Matrix
+
+
+class NoSamplesError(ImvcError, AttributeError):
+    """A per-sample result was asked of a model that was saved without any."""
+
+
+@dataclass(frozen=True, eq=False)
+class SampleResults:
+    """Everything that a model says of single samples."""
+
+    sample_ids: Array
+    mask: Array
+    memberships: Array
+    embedding: Matrix
+    confidence: Array
+
+    @cached_property
+    def labels(self) -> Array:
+        """Each sample's cluster."""
+        return self.memberships.argmax(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedState:
+    """All that a model has learned.
+
+    Attributes
+    ----------
+    n_leading : int
+        How many of the first stages map features to features. `classifiers` and `voters` work on
+        their output.
+    cluster_order : int array of shape (n_clusters,)
+        The last stage's column for each cluster.
+    n_dimensions : int
+        The embedding's width.
+    voters : Voters or None
+        The training samples, if some stage has no map for new ones.
+    warm_up : list or None
+        A stream's first samples, until there are enough of them.
+    samples : SampleResults or None
+        None in a model that was saved without them.
+    """
+
+    schema: list[ViewSchema]
+    stages: Sequence[Stage]
+    n_leading: int
+    cluster_order: Array
+    n_dimensions: int
+    classifiers: Sequence[ViewClassifier | None]
+    view_weights: Array | None
+    history: History
+    choices: Choices
+    seed: int
+    n_samples_seen: int
+    voters: Voters | None = None
+    warm_up: Buffer | None = None
+    samples: SampleResults | None = None
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters."""
+        return len(self.cluster_order)
+
+    @property
+    def view_names(self) -> list[str]:
+        """The names of the training views."""
+        return [each.name for each in self.schema]
+
+    @property
+    def results(self) -> SampleResults:
+        """`samples`, or an error that says how to get them."""
+        if self.samples is None:
+            raise NoSamplesError(
+                "This model was saved without its samples' results. Load it from its result "
+                "folder, save it with keep_samples=True, or use model.assign(views)."
+            )
+        return self.samples
+
+    @cached_property
+    def pattern_check(self) -> dict[str, Any]:
+        """The test of whether the clusters are associated with missingness."""
+        return check_pattern(self.results.labels, self.results.mask, self.view_names)
+
+    def features(self, converted: Views) -> Views:
+        """Return samples as the leading stages scale and reduce them."""
+        features: Views = apply_stages(self.stages[: self.n_leading], converted)
+        return features
+
+    def outcomes(self, features: Views, consensus: Consensus) -> tuple[Array, Matrix, Array]:
+        """Return the memberships, embedding and confidence that a consensus stands for."""
+        memberships = consensus.memberships[:, self.cluster_order]
+        sureness = confidence(self.classifiers, features, memberships)
+        return memberships, embedding_of(consensus), sureness
+
+    def describing(
+        self, data: Views, outcomes: Sequence[Matrix], rows: Array | None
+    ) -> "FittedState":
+        """Return this state with results for `data`: these `rows` of the outcomes, or all."""
+        parts = outcomes if rows is None else [part[rows] for part in outcomes]
+        return replace(self, samples=SampleResults(data.sample_ids, data.mask, *parts))
+
+    def placing(self, data: Views) -> "FittedState":
+        """Return this state with results for new samples, whose views match the schema."""
+
+        def place(start: int, stop: int) -> tuple[Matrix, ...]:
+            block = convert(self.schema, data.between(start, stop))
+            keys, features = row_keys(block), self.features(block)
+            if self.voters is None:
+                consensus = apply_stages(self.stages[self.n_leading :], features)
+            else:
+                consensus = self.voters.place(features)
+            return keys, *self.outcomes(features, consensus)
+
+        keys, *outcomes = by_blocks(place, data.n_samples, "assigning samples")
+        return self.describing(data, outcomes, first_equal(self.schema, data, keys))
+
+    def renumbered(self, order: Array) -> "FittedState":
+        """Return this state with the cluster ``order[i]`` numbered ``i``."""
+        memberships = self.results.memberships.take(order, axis=1)
+        return replace(
+            self,
+            cluster_order=self.cluster_order[order],
+            classifiers=[each and each.renumbered(order) for each in self.classifiers],
+            samples=replace(self.results, memberships=memberships),
+        )
+
+
+def largest_first(memberships: Array) -> Array:
+    """Return the columns in the order of their clusters' sizes."""
+    sizes = np.bincount(memberships.argmax(axis=1), minlength=memberships.shape[1])
+    return np.argsort(-sizes, kind="stable")
