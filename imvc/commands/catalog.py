@@ -33,7 +33,8 @@ def methods(
         terminal.print_table(["method", "family", "summary"], rows)
         _mention_problems()
         return
-    from imvc.core.recipes import build_stage, find_method
+    from imvc.core.recipes import build_stage
+    from imvc.model.methods import find_method
 
     spec = find_method(name)
     built = [build_stage(entry) for entry in spec.stages]

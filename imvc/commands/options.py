@@ -49,7 +49,7 @@ _OWN_OPTIONS = {"n_clusters": "-k", "random_state": "--seed", "method": "--metho
 
 def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
     """Turn ``KEY=VALUE`` texts into keywords. Each value is read as YAML."""
-    from imvc.core.settings import parse_yaml
+    from imvc.model.yaml_text import parse_yaml
 
     keywords = {}
     for setting in settings or ():

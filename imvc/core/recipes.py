@@ -1,13 +1,11 @@
 """Recipes: a method's stages as plain data, which is how YAML files and plugins state them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from imvc.core.errors import RecipeError
 from imvc.core.registry import registry
-from imvc.core.settings import read_yaml
-from imvc.core.specs import MethodSpec, StageEntry
+from imvc.core.specs import StageEntry
 from imvc.core.stages import Stage
 
 
@@ -28,29 +26,9 @@ def build_stage(entry: Stage | StageEntry) -> Stage:
         if params is None or isinstance(params, Mapping):
             return stage(name, **{str(key): value for key, value in (params or {}).items()})
     raise RecipeError(
-        f"A stage is a name, or a name with parameters as in `kmeans: {{n_init: 5}}`; "
+        f"A stage is a name, or a name with parameters as in `NAME: {{PARAMETER: 5}}`; "
         f"got {entry!r:.200}."
     )
-
-
-def find_method(method: str | Path) -> MethodSpec:
-    """Look up a method's name, or read the recipe file at that path."""
-    path = Path(method)
-    if method in registry().methods or not (path.suffix in (".yaml", ".yml") or path.is_file()):
-        return registry().method(str(method))
-    recipe = read_yaml(path)
-    if not isinstance(recipe, dict) or not isinstance(recipe.get("stages"), list):
-        raise RecipeError(
-            f"{path} is not a recipe: it needs a `stages:` list. "
-            "`imvc methods auto --recipe` prints an example."
-        )
-    if unknown := set(recipe) - {"name", "stages", "landmarks"}:
-        raise RecipeError(
-            f"{path} has the unknown key {unknown.pop()!r}. A recipe has `stages`, "
-            "and optionally `name` and `landmarks`."
-        )
-    name = str(recipe.get("name", path.stem))
-    return MethodSpec(name, recipe["stages"], family="recipe", landmarks=recipe.get("landmarks"))
 
 
 def to_entries(stages: Sequence[Stage]) -> list[StageEntry]:

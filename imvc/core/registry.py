@@ -99,7 +99,7 @@ class Registry:
         broken = ", ".join(plugin.package for plugin in self.plugins if plugin.problems)
         return ParameterError(
             f"There is no {what} named {name!r}.{suggest(name, getattr(self, f'{what}s'))} "
-            f"`imvc {what}s` lists them."
+            f"The command `imvc {what}s` lists them."
             + (f" `imvc plugins list` shows problems with: {broken}." if broken else "")
         )
 

@@ -70,6 +70,11 @@ def as_views(
 
 def _named(views: Any) -> list[tuple[str, Any]]:
     views = getattr(views, "mod", views) if hasattr(views, "obs_names") else views
+    if is_frame(views) and views.ndim == 2 and views.columns.nlevels == 2:
+        owners = views.columns.get_level_values(0)
+        views = {
+            name: views.loc[:, owners == name].droplevel(0, axis=1) for name in owners.unique()
+        }
     if isinstance(views, Table) or len(getattr(views, "shape", ())) == 2:
         views = [views]
     if isinstance(views, Mapping):

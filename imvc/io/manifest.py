@@ -27,7 +27,7 @@ class Source:
 
 def read_manifest(path: Path, defaults: ReadOptions) -> tuple[list[Source], dict[str, Any]]:
     """Return a manifest's files, and its settings for joining them. Paths start at its folder."""
-    from imvc.core.settings import read_yaml
+    from imvc.model.yaml_text import read_yaml
 
     manifest = read_yaml(path, DataError)
     views = manifest.get("views") if isinstance(manifest, dict) else None

@@ -41,6 +41,31 @@ def parameter_routes(stages: Sequence[Stage]) -> dict[str, tuple[int, str]]:
     return routes
 
 
+def without_echoes(stages: Sequence[Stage], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the keywords that only repeat a present value, where they could undo an edit.
+
+    `get_params` lists a parameter under each of its keywords, and again inside ``stages``.
+    """
+    routes = parameter_routes(stages)
+    reached = {key: routes[name] for key in keywords if (name := _identifier(key)) in routes}
+    n_keywords, is_round_trip = Counter(reached.values()), routes.keys() <= keywords.keys()
+    kept, edits = dict(keywords), dict[tuple[int, str], str]()
+    for key, (position, name) in reached.items():
+        if is_round_trip or n_keywords[position, name] > 1:
+            earlier = edits.get((position, name), key)
+            if _same(keywords[key], getattr(stages[position], name)):
+                del kept[key]
+            elif _same(keywords[key], keywords[earlier]):
+                edits[position, name] = key
+            else:
+                raise ParameterError(f"{earlier!r} and {key!r} set one parameter. Pass only one.")
+    return kept
+
+
+def _same(first: Any, second: Any) -> bool:
+    return type(first) is type(second) and repr(first) == repr(second)
+
+
 def with_keywords(
     stages: Sequence[Stage], keywords: Mapping[str, Any], owner: str, others: Sequence[str] = ()
 ) -> list[Stage]:

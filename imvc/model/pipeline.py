@@ -9,13 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from imvc.core.chain import check_chain
 from imvc.core.errors import ImvcWarning, ParameterError, RecipeError
 from imvc.core.parameters import NonNegativeInt, check_value
-from imvc.core.recipes import build_stage, find_method, to_entries
+from imvc.core.recipes import build_stage, to_entries
 from imvc.core.specs import StageEntry
 from imvc.core.stages import Stage
 from imvc.inputs.intake import as_views
@@ -23,7 +24,9 @@ from imvc.inputs.schema import check_seen, match_views
 from imvc.model import streaming
 from imvc.model.display import summary_html, summary_text
 from imvc.model.fitting import Plan, fit_states
-from imvc.model.keywords import parameter_routes, with_keywords
+from imvc.model.frame_output import FrameOutput
+from imvc.model.keywords import parameter_routes, with_keywords, without_echoes
+from imvc.model.methods import find_method
 from imvc.model.model_file import KeepSamples, read_model, write_model
 from imvc.model.pattern_check import warn_of_pattern
 from imvc.model.state import FittedState
@@ -34,7 +37,7 @@ def _from_state(path: str) -> Any:
     return property(attrgetter(f"state_.{path}"))
 
 
-class Pipeline(ClusterMixin, BaseEstimator):
+class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
     """A clustering method: stages that lead from per-view values to labels.
 
     Parameters
@@ -131,6 +134,8 @@ class Pipeline(ClusterMixin, BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set the model's own parameters or its stages', or swap a stage."""
         own = list(self.get_params(deep=False))
+        if params.keys() - own:
+            params = without_echoes(self.build_stages(), params)
         super().set_params(**{key: params.pop(key) for key in own if key in params})
         if params:
             shown = [key for key in own if key not in ("stages", "name")]
@@ -139,7 +144,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
             self.stages = stages
         return self
 
-    def fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
+    def fit(self, views: Any, y: Any = None, *, mask: Any = None) -> Self:
         """Cluster the samples. `y` is ignored; `mask` is true where a view is observed."""
         (self.state_,) = fit_states(
             self._plan(), as_views(views, mask, defer=True), [self._count()]
@@ -160,7 +165,7 @@ class Pipeline(ClusterMixin, BaseEstimator):
             yield self.with_state(state).set_params(n_clusters=state.n_clusters)
 
     @available_if(lambda self: streaming.can_stream(self.build_stages()))
-    def partial_fit(self, views: Any, y: None = None, *, mask: Any = None) -> Self:
+    def partial_fit(self, views: Any, y: Any = None, *, mask: Any = None) -> Self:
         """Learn from one more chunk. Per-sample results then describe that chunk alone.
 
         The model keeps a stream's first few hundred samples until it has fitted them together.
@@ -181,13 +186,13 @@ class Pipeline(ClusterMixin, BaseEstimator):
         """Return new samples' memberships, of shape (n_samples, n_clusters)."""
         return self.assign(views, mask=mask).memberships_
 
-    def transform(self, views: Any, *, mask: Any = None) -> Array:
+    def transform(self, views: Any, *, mask: Any = None) -> Any:
         """Return new samples' rows of the embedding."""
-        return self.assign(views, mask=mask).embedding_
+        return self._as_output(self.assign(views, mask=mask).state_.results)
 
-    def fit_transform(self, views: Any, y: None = None, *, mask: Any = None) -> Array:
+    def fit_transform(self, views: Any, y: Any = None, *, mask: Any = None) -> Any:
         """Fit, and return the embedding."""
-        return self.fit(views, mask=mask).embedding_
+        return self._as_output(self.fit(views, mask=mask).state_.results)
 
     def assign(self, views: Any, *, mask: Any = None) -> Self:
         """Return a copy of this model whose per-sample results describe new samples."""
@@ -213,6 +218,17 @@ class Pipeline(ClusterMixin, BaseEstimator):
         random_state = None if self.random_state is None else self.seed_
         parameters = self.get_params(deep=False) | {"random_state": random_state}
         write_model(Path(path), parameters, self.state_, keep_samples)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns in all views, a categorical one counting once for each level."""
+        return sum(view.n_features for view in self.schema_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        return tags
 
     def _plan(self) -> Plan:
         return Plan(self.build_stages(), self.landmarks, draw_seed(self.random_state))

@@ -13,7 +13,7 @@ from typing import Any
 from imvc.core.errors import ParameterError, suggest
 from imvc.core.parameters import Count, Fraction, NonNegativeInt, Positive, check_value
 from imvc.core.registry import list_methods, registry
-from imvc.core.settings import read_yaml
+from imvc.model.yaml_text import read_yaml
 
 MAX_RUNS = 1_000_000
 

@@ -3,7 +3,7 @@ import pytest
 import yaml
 
 import imvc
-from imvc.core.settings import MAX_BYTES, parse_yaml
+from imvc.model.yaml_text import MAX_BYTES, parse_yaml
 
 TWO_PCAS = ["pca", "pca", "mean-fill", "concatenate", "kmeans"]
 

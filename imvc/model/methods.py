@@ -1,0 +1,28 @@
+"""Find a method by its registered name, or in a recipe file."""
+
+from pathlib import Path
+
+from imvc.core.errors import RecipeError
+from imvc.core.registry import registry
+from imvc.core.specs import MethodSpec
+from imvc.model.yaml_text import read_yaml
+
+
+def find_method(method: str | Path) -> MethodSpec:
+    """Look up a method's name, or read the recipe file at that path."""
+    path = Path(method)
+    if method in registry().methods or not (path.suffix in (".yaml", ".yml") or path.is_file()):
+        return registry().method(str(method))
+    recipe = read_yaml(path)
+    if not isinstance(recipe, dict) or not isinstance(recipe.get("stages"), list):
+        raise RecipeError(
+            f"{path} is not a recipe: it needs a `stages:` list. "
+            "The command `imvc methods auto --recipe` prints an example."
+        )
+    if unknown := set(recipe) - {"name", "stages", "landmarks"}:
+        raise RecipeError(
+            f"{path} has the unknown key {unknown.pop()!r}. A recipe has `stages`, "
+            "and optionally `name` and `landmarks`."
+        )
+    name = str(recipe.get("name", path.stem))
+    return MethodSpec(name, recipe["stages"], family="recipe", landmarks=recipe.get("landmarks"))
