@@ -26,7 +26,7 @@ def new(
     folder = output or Path(name)
     method = write_plugin(name, folder)
     # Without a slash, pip would take the folder's name for a package to download.
-    target = quote(str(folder) if folder.is_absolute() else f"./{folder}")
+    target = quote(f"{folder}[test]" if folder.is_absolute() else f"./{folder}[test]")
     terminal.say(
         f"Wrote the plugin to {folder}. Next:\n\n  pip install --editable {target}\n"
         f"  imvc plugins check {method}\n  imvc cluster FILE... -k 3 --method {method} -o out"

@@ -52,19 +52,19 @@ def quality(features: Views, labels: Array, n_clusters: int) -> Quality:
     # How much nearer each sample is to its own centre than to each other, and would be if it
     # stood on its centre. Both add up over the views that it has.
     leads, spans = np.zeros((2, len(labels), n_clusters))
-    skills, sizes = [], []
+    kappas, sizes = [], []
     for view in features:
         own = labels[view.rows]
         if found := held_out_scores(view.values, own, n_clusters):
             leads[view.rows] += 2 * (found.scores[np.arange(len(own)), own, None] - found.scores)
             spans[view.rows] += squared_distances(found.weights, found.weights)[own]
-            skills.append(max(found.skill, 0))
+            kappas.append(max(found.skill, 0))
             sizes.append(len(own))
     shares = np.bincount(labels, minlength=n_clusters) / len(labels)
     rivals = (shares > 0) & (labels[:, None] != np.arange(n_clusters))
     clarity = float(np.mean((~rivals | (leads > spans / 2)).all(axis=1)))
-    contributions = np.multiply(skills, sizes)
-    agreement = float(contributions @ skills / (contributions.sum() + TINY))
+    contributions = np.multiply(kappas, sizes)
+    agreement = float(contributions @ kappas / (contributions.sum() + TINY))
     entropy = float(entr(shares).sum())
     # A lone view agrees with any cut through itself, so clarity must do agreement's work too.
     power = 2 if len(features) == 1 else 1

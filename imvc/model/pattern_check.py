@@ -33,9 +33,9 @@ def check_pattern(labels: Array, mask: Array, names: list[str]) -> dict[str, Any
         return _result(None, 0, 0, 0, 1)
     results = []
     for view in tested:
-        table = [having[view], sizes - having[view]]
+        table = np.array([having[view], sizes - having[view]])
         g_test = chi2_contingency(table, correction=False, lambda_="log-likelihood")
-        pearson = chi2_contingency(table, correction=False).statistic
+        pearson = np.sum((table - g_test.expected_freq) ** 2 / g_test.expected_freq)
         effect = np.sqrt(max(pearson - dof, 0) / max(n - dof, 1))
         p_value = min(g_test.pvalue * len(tested), 1)
         results.append(_result(names[view], effect, max(g_test.statistic, 0), dof, p_value))

@@ -21,7 +21,7 @@ sys.exit(pytest.main(["my-idea/tests"]))
 
 
 def test_a_generated_plugin_installs_passes_and_clusters(run, tmp_path):
-    assert "pip install --editable ./my-idea" in run("plugins new my-idea").stdout
+    assert "pip install --editable './my-idea[test]'" in run("plugins new my-idea").stdout
     paths = [str(tmp_path / "site"), *filter(None, [os.environ.get("PYTHONPATH")])]
     variables = os.environ | {
         "PYTHONPATH": os.pathsep.join(paths),

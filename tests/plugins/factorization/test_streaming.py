@@ -65,7 +65,7 @@ def test_a_stray_sample_with_only_a_new_view_does_not_stop_a_stream(name):
 
 
 @online
-def test_clusters_keep_their_numbers_through_the_opening(name):
+def test_clusters_keep_their_numbers_through_the_warm_up(name):
     views, mask, _ = stream(separation=12.0)
     model = feed(imvc.make(name, 5, random_state=0), views, mask, 0, 100, 100)
     first = model.assign(views, mask=mask)
