@@ -17,7 +17,7 @@ from imvc.numerics.types import Array, Matrix
 def check_state(state: FittedState) -> None:
     """Compare the shapes that the model itself knows, and try its stages on made-up samples."""
     k, n_views = state.n_clusters, len(state.schema)
-    _expect(np.array_equal(np.sort(state.cluster_order), range(k)), "the clusters' order")
+    _expect(np.array_equal(np.sort(state.cluster_order), np.arange(k)), "the clusters' order")
     _expect(0 <= state.n_leading < len(state.stages), "the leading stages")
     _expect(len(state.classifiers) == n_views, "the view classifiers")
     _expect(state.voters is not None or all_can(state.stages, Ability.APPLY), "the training rows")

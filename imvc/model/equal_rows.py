@@ -19,6 +19,8 @@ def row_keys(views: Views) -> Array:
     keys = np.zeros(views.n_samples)
     with np.errstate(all="ignore"):
         for position, view in enumerate(views):
+            if not view.n_observed:
+                continue
             values, weights = view.values, _weights(position, view.n_features)
             # Unlike BLAS, these two add up a row in one order wherever it stands.
             is_dense = isinstance(values, np.ndarray)

@@ -4,6 +4,7 @@ A stage is stored under its registered name, never an import path, so a file can
 """
 
 import hashlib
+import io
 import json
 import zipfile
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from imvc.core.stages import Stage
 # imvc does not compress a model, so only a file that was packed again can expand at all.
 MAX_EXPANSION = 4
 ALWAYS_ALLOWED = 8_000_000
+MAX_EMPTY_LENGTH = 50_000_000
 _MANIFEST = "model.json"
 
 
@@ -50,12 +52,11 @@ def read_manifest(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
             f"{MAX_EXPANSION} times its size, or {ALWAYS_ALLOWED / 1e6:.0f} MB. "
             "Use the file as imvc wrote it, which is not compressed."
         )
-    # With other compressions, or no count of bytes, zipfile unpacks past a member's stated size.
+    # With other compressions, zipfile unpacks past a member's stated size.
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise ValueError("it was compressed by a method other than deflate")
     require_memory(size, f"Loading {path}", "Load it on a larger machine.")
-    with archive.open(_MANIFEST) as file:
-        return dict(json.loads(file.read(archive.getinfo(_MANIFEST).file_size)))
+    return dict(json.loads(_read_bytes(archive, _MANIFEST)))
 
 
 def read_state(
@@ -132,9 +133,24 @@ def _is_learned(key: str) -> bool:
     return key.endswith("_") and not key.startswith("_")
 
 
-def _read_array(archive: zipfile.ZipFile, member: str) -> Any:
+def _read_bytes(archive: zipfile.ZipFile, member: str) -> bytes:
     with archive.open(member) as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
+        # A larger count, or none, would unpack past the member's stated size.
+        return file.read(archive.getinfo(member).file_size)
+
+
+def _read_array(archive: zipfile.ZipFile, member: str) -> Any:
+    is_stored = archive.getinfo(member).compress_type == zipfile.ZIP_STORED
+    with archive.open(member) if is_stored else io.BytesIO(_read_bytes(archive, member)) as file:
+        return _bounded(np.lib.format.read_array(file, allow_pickle=False))
+
+
+def _bounded(array: Any) -> Any:
+    """Refuse a shape that takes no room in the file, and much in any calculation."""
+    stored = array.data.nbytes if sparse.issparse(array) else array.nbytes
+    if max(array.shape, default=0) > max(stored, MAX_EMPTY_LENGTH):
+        raise ValueError(f"an array of {stored:,} bytes has the shape {array.shape}")
+    return array
 
 
 def _decode(node: Any, read: Callable[[str], Any]) -> Any:
@@ -150,7 +166,7 @@ def _decode(node: Any, read: Callable[[str], Any]) -> Any:
             parts = tuple(map(read, body[0]))
             matrix = sparse.csr_array(parts, shape=tuple(body[1]))
             matrix.check_format(full_check=True)
-            return matrix
+            return _bounded(matrix)
         case "list":
             return [_decode(item, read) for item in body]
         case "tuple":

@@ -203,6 +203,13 @@ def test_a_file_that_expands_is_refused_before_it_does(tmp_path, saved, member, 
     assert peak < 3_000_000
 
 
+def test_a_vast_empty_array_is_refused(saved):
+    np.save(vast := io.BytesIO(), np.empty((10**9, 0)))
+    rewrite(saved, "0.npy", lambda _: vast.getvalue())
+    with pytest.raises(imvc.ImvcError, match="0 bytes has the shape"):
+        imvc.load(saved)
+
+
 class Shift(imvc.PerView):
     by: float = 1.0
 
