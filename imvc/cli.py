@@ -22,6 +22,7 @@ from imvc.commands import (
     plugins,
     predict,
 )
+from imvc.commands.flags import with_flags
 from imvc.core.errors import ImvcError
 from imvc.report import terminal
 
@@ -31,7 +32,7 @@ class _PlainFailures(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
+            warnings.showwarning = lambda message, *_, **__: terminal.warn(with_flags(message))
             # The process pool renews a worker whose memory has grown, which loses nothing.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             try:
@@ -39,7 +40,7 @@ class _PlainFailures(TyperGroup):
             except BrokenPipeError:
                 raise
             except ImvcError as error:
-                _fail(str(error))
+                _fail(with_flags(error))
             except OSError as error:
                 where = f"{error.filename}: " if error.filename else ""
                 _fail(f"{where}{error.strerror or error}.")

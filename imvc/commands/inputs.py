@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from imvc.commands.flags import with_flags
 from imvc.core.errors import examples
 from imvc.report import terminal
 
@@ -111,7 +112,9 @@ class Inputs:
         options = {field.name: getattr(self, field.name) for field in fields(self)}
         options["transpose"] = options.pop("transpose_view") or self.transpose
         dataset = read_dataset(options.pop("files"), like=like, **options, **extra)
-        for note in () if quiet else dataset.views.notes:
+        notes = tuple(map(with_flags, dataset.views.notes))
+        dataset = replace(dataset, views=replace(dataset.views, notes=notes))
+        for note in () if quiet else notes:
             terminal.note(note)
         if not quiet:
             show_samples(dataset.views.sample_ids)

@@ -79,7 +79,7 @@ def fit_partitioned(
     if model.landmarks is None:
         raise ParameterError(
             f"{model.name!r} learns on all samples at once, which partitioned data does not allow. "
-            "Use 'auto', or say how many to learn on, as with --set landmarks=10000."
+            "Use 'auto', or say how many to learn on, as with `landmarks=10000`."
         )
     check_value("landmarks", Count, model.landmarks)
     check_value("n_clusters", Count | None, model.n_clusters)
