@@ -5,10 +5,16 @@ The library names an option as Python takes it, between backticks: `transpose=Tr
 """
 
 import re
+from shlex import quote
 
-KEYWORD = re.compile(r"`([a-z_]+)=([^`\s]+)`")
+KEYWORD = re.compile(r"`([a-z_]+)=([^`\s][^`]*)`")
 
-_SPELLED_OTHERWISE = {"drop": "--drop-column", "na_values": "--na-value", "output": "-o"}
+_SPELLED_OTHERWISE = {
+    "drop": "--drop-column",
+    "na_values": "--na-value",
+    "keep_values": "--keep-value",
+    "output": "-o",
+}
 
 
 def with_flags(message: object) -> str:
@@ -24,5 +30,7 @@ def _flag(keyword: str, value: str) -> str:
         flag += "-view"
     if value == "False":
         return f"--no-{flag[2:]}"
-    value = value.removeprefix("[").removesuffix("]").strip("'")
-    return flag if value in ("True", "...") else f"{flag} {value}"
+    if value in ("True", "...", "[...]"):
+        return flag
+    items = value[1:-1].split(", ") if value.startswith("[") else [value]
+    return " ".join(flag + " " + quote(item.strip("'")) for item in items)

@@ -50,7 +50,7 @@ def _free_under_ulimit() -> Iterator[int]:
 def require_memory(
     n_bytes: float,
     who: str,
-    advice: str = "Use fewer samples, or the method 'auto', whose memory is linear in the samples.",
+    advice: str = "Use fewer samples, or the default method, whose memory is linear in them.",
 ) -> None:
     """Raise `TooLargeError` if `n_bytes` is more than is free."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (free := free_memory()):

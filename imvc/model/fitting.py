@@ -23,6 +23,8 @@ from imvc.model.state import FittedState, largest_first
 from imvc.model.voting import Voters
 from imvc.numerics.types import Array
 
+_TOO_LARGE = "Use fewer samples, or the method 'auto', whose memory is linear in the samples."
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -56,7 +58,9 @@ class _Training:
     def of(cls, plan: Plan, data: Views, landmarks: Array | None, n_clusters: int) -> "_Training":
         sample = data.between(0, data.n_samples) if landmarks is None else data.take(landmarks)
         for stage in plan.stages:
-            require_memory(stage.memory(sample, n_clusters), f"The stage {stage.name!r}")
+            require_memory(
+                stage.memory(sample, n_clusters), f"The stage {stage.name!r}", _TOO_LARGE
+            )
         schema = [ViewSchema.of(view) for view in sample]
         converted = convert(schema, sample)
         order = canonical_order(converted)

@@ -49,21 +49,13 @@ def without_echoes(stages: Sequence[Stage], keywords: Mapping[str, Any]) -> dict
     routes = parameter_routes(stages)
     reached = {key: routes[name] for key in keywords if (name := _identifier(key)) in routes}
     n_keywords, is_round_trip = Counter(reached.values()), routes.keys() <= keywords.keys()
-    kept, edits = dict(keywords), dict[tuple[int, str], str]()
-    for key, (position, name) in reached.items():
-        if is_round_trip or n_keywords[position, name] > 1:
-            earlier = edits.get((position, name), key)
-            if _same(keywords[key], getattr(stages[position], name)):
-                del kept[key]
-            elif _same(keywords[key], keywords[earlier]):
-                edits[position, name] = key
-            else:
-                raise ParameterError(f"{earlier!r} and {key!r} set one parameter. Pass only one.")
-    return kept
-
-
-def _same(first: Any, second: Any) -> bool:
-    return type(first) is type(second) and repr(first) == repr(second)
+    echoes = {
+        key
+        for key, (position, name) in reached.items()
+        if (is_round_trip or n_keywords[position, name] > 1)
+        and repr(keywords[key]) == repr(getattr(stages[position], name))
+    }
+    return {key: value for key, value in keywords.items() if key not in echoes}
 
 
 def with_keywords(

@@ -34,6 +34,8 @@ def library_texts():
         ("`header=False` or `id_column=...`", "--no-header or --id-column"),
         ("`absent='zero'`, `decimal=','`", "--absent zero, --decimal ,"),
         ("`drop=[...]`, `transpose=[NAME]`", "--drop-column, --transpose-view NAME"),
+        ("`na_values=['-9', '99']`", "--na-value -9 --na-value 99"),
+        ("`columns='iBAQ (.*)'`", "--columns 'iBAQ (.*)'"),
         ("`landmarks=10000`", "--set landmarks=10000"),
         ("the ID 'a=b' and `x = y`", "the ID 'a=b' and `x = y`"),
     ],

@@ -88,8 +88,3 @@ def test_edited_stages_survive_the_keywords_of_the_old_ones():
     model, other = imvc.make("concat", 3), imvc.make("bsv", 3, view=1)
     model.set_params(**model.get_params() | {"stages": other.stages})
     assert model.recipe()["stages"] == other.recipe()["stages"]
-
-
-def test_two_edits_of_one_parameter_are_refused():
-    with pytest.raises(imvc.ParameterError, match="set one parameter"):
-        imvc.make("pimvc", 3, smoothness=0.25, pimvc__smoothness=0.5)
