@@ -35,7 +35,8 @@ def models(stored):
         yield name, imvc.Pipeline(stages, 3, random_state=0).fit(views, mask=mask)
     many = imvc.as_views(*as_input(stored, "large"))
     for name in ("auto", "concat", "amgl"):
-        yield f"{name}-landmarks", imvc.make(name, 3, random_state=0, landmarks=90).fit(many)
+        model = imvc.make(name, 3, random_state=0, landmarks=90)
+        yield f"{name}-landmarks", model.fit(many.between(0, 150))
     for name in ("opimc", "omvc"):
         # A stream is fitted afresh up to 500 samples, and only updated after that.
         for n_samples in (240, 600):
@@ -51,15 +52,20 @@ def main(target):
         for seed, (prefix, n) in enumerate({"small": 60, "large": 600, "new": 24}.items(), 1)
         for key, values in draw(n, seed).items()
     }
-    with zipfile.ZipFile(target, "x", zipfile.ZIP_LZMA) as archive:
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, model in models(stored):
             with tempfile.TemporaryDirectory() as folder:
                 model.save(path := Path(folder, f"{name}.imvc"), keep_samples=True)
                 archive.write(path, path.name)
-            np.savez(expected := io.BytesIO(), **observe(model, stored))
+            seen = observe(model, stored).items()
+            rounded = {k: v.astype(np.float32) if v.dtype.kind == "f" else v for k, v in seen}
+            np.savez(expected := io.BytesIO(), **rounded)
             archive.writestr(f"{name}.npz", expected.getvalue())
         np.savez(new := io.BytesIO(), **{k: v for k, v in stored.items() if k.startswith("new/")})
         archive.writestr("new.npz", new.getvalue())
+    # Compressed as one member, the arrays that the models share are stored once.
+    with zipfile.ZipFile(target, "x", zipfile.ZIP_LZMA) as outer:
+        outer.writestr("models.zip", packed.getvalue())
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import json
 import runpy
 import zipfile
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
@@ -13,10 +14,19 @@ import imvc
 from imvc.model.model_file import FORMAT_VERSION
 
 HERE = Path(__file__).parent
+
+
+@cache
+def unpacked(archive):
+    files = zipfile.ZipFile(io.BytesIO(archive.read_bytes()))
+    is_nested = files.namelist() == ["models.zip"]
+    return zipfile.ZipFile(io.BytesIO(files.read("models.zip"))) if is_nested else files
+
+
 SAVED = [
     pytest.param(archive, name.removesuffix(".imvc"), id=f"{archive.stem}-{name}")
     for archive in sorted(HERE.glob("format_*_overlapping.zip"))
-    for name in zipfile.ZipFile(archive).namelist()
+    for name in unpacked(archive).namelist()
     if name.endswith(".imvc")
 ]
 CASES = runpy.run_path(HERE / "cases.py")
@@ -27,9 +37,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
 
 def opened(archive, name, folder):
     """Return a saved model, the new samples, and what the code that saved it made of both."""
-    with zipfile.ZipFile(archive) as files:
-        new, expected = (np.load(io.BytesIO(files.read(f"{n}.npz"))) for n in ("new", name))
-        return imvc.load(files.extract(f"{name}.imvc", folder)), new, expected
+    files = unpacked(archive)
+    new, expected = (np.load(io.BytesIO(files.read(f"{n}.npz"))) for n in ("new", name))
+    return imvc.load(files.extract(f"{name}.imvc", folder)), new, expected
 
 
 def tied_rows(model, new):
@@ -89,9 +99,7 @@ def test_the_first_archive_still_predicts_the_same(tmp_path):
 FORMAT_1 = HERE / "format_1_overlapping.zip"
 
 
-@pytest.mark.parametrize(
-    "name", [n[:-5] for n in zipfile.ZipFile(FORMAT_1).namelist() if ".imvc" in n]
-)
+@pytest.mark.parametrize("name", [n[:-5] for n in unpacked(FORMAT_1).namelist() if ".imvc" in n])
 def test_a_migrated_model_survives_the_current_format(name, tmp_path):
     model, new, expected = opened(FORMAT_1, name, tmp_path)
     model.save(tmp_path / "again.imvc", keep_samples=True)
