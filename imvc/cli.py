@@ -21,6 +21,7 @@ from imvc.commands import (
     mask,
     plugins,
     predict,
+    report,
 )
 from imvc.commands.flags import with_flags
 from imvc.core.errors import ImvcError
@@ -87,6 +88,7 @@ def _overview(
 app.command()(demo.demo)
 app.command()(inspect.inspect)
 app.command()(cluster.cluster)
+app.command()(report.report)
 app.command()(predict.predict)
 app.command()(evidence.stability)
 app.command()(evidence.compare)

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from imvc.commands import options
+from imvc.commands.annotations import Annotating, print_study, with_annotations
 from imvc.commands.inputs import Inputs, show_samples, with_inputs
 from imvc.commands.partitioned import Partitioned, reading_options
 from imvc.core.errors import ParameterError
-from imvc.io.results.folder import RESULT_FILES, ResultFolder, result_files
+from imvc.io.results.folder import DIGEST, ResultFolder, result_files
 from imvc.report import terminal
 
 if TYPE_CHECKING:
@@ -35,8 +36,10 @@ Counts = Annotated[
 
 
 @with_inputs
+@with_annotations
 def cluster(
     inputs: Inputs,
+    annotating: Annotating,
     output: options.Output,
     k: Counts = None,
     method: options.Method = options.DEFAULT_METHOD,
@@ -48,12 +51,15 @@ def cluster(
 ) -> None:
     """Cluster the samples of several tables, joined by their IDs.
 
-    Writes labels.csv, embedding.csv, model.imvc, run.json and report.html.
+    Writes labels.csv, report.html, markers.csv, figures/, methods.md, the model and more.
     """
     counts = parse_counts(k)
-    folder = ResultFolder(output, result_files(output), force=force, inputs=inputs.files)
+    is_partitioned = bool(partitioned or scheduler)
+    annotating.check(inputs.files, is_partitioned)
+    names = result_files(output) + ([] if is_partitioned else [DIGEST, *annotating.outputs])
+    folder = ResultFolder(output, names, force=force, inputs=[*inputs.files, *annotating.files])
     model = options.build_model(method, settings, seed)
-    if partitioned or scheduler:
+    if is_partitioned:
         from imvc.distributed.partitioned import fit_partitioned
 
         fixed, tried = (counts, None) if isinstance(counts, int) else (None, counts)
@@ -62,19 +68,27 @@ def cluster(
         return
 
     from imvc.io.results.clustering import write_embedding, write_labels, write_run
-    from imvc.report.html import write_report
+    from imvc.report.analysis import analyze
+    from imvc.report.outputs import write_outputs
 
     with terminal.show_progress("Reading"):
         dataset = inputs.read()
+        annotating.check(dataset.shapes)
+        annotations = annotating.read(dataset.views, vars(inputs))
     # A manifest or a mask brings in files that the command line does not list.
     folder.inputs += dataset.shapes
     views, command = dataset.views, command_line()
     with terminal.show_progress("Clustering"):
         model, choice = fit_or_choose(model, views, counts)
+    with terminal.show_progress("Analysing"):
+        shown = annotating.shown
+        analysis = analyze(model, views, annotations, show=shown, choice=choice, command=command)
     with terminal.show_progress("Writing"), folder.writing() as staging:
         write_labels(staging / "labels.csv", model)
         write_embedding(staging / "embedding.csv", model)
         model.save(staging / "model.imvc", keep_samples="beside")
+        analysis.digest.save(staging / DIGEST, model)
+        write_outputs(staging, analysis)
         write_run(
             staging / "run.json",
             model,
@@ -82,13 +96,15 @@ def cluster(
             inputs=dataset.inputs,
             notes=views.notes,
             pattern_check=model.pattern_check_,
-            choice_of_k=choice and choice.record(),
+            choice_of_k=analysis.choice,
+            annotations=annotating.record(annotations),
         )
-        write_report(staging / "report.html", model, views, choice=choice, command=command)
     if choice is not None:
         print_choice(choice)
     print_clusters(model)
-    terminal.say(f"\nWrote {', '.join(RESULT_FILES)} to {output}")
+    print_choices(model)
+    print_study(analysis)
+    print_written(folder)
 
 
 def fit_or_choose(
@@ -126,6 +142,19 @@ def print_choice(choice: "Choice") -> None:
     rows = [(*row, "chosen" * (row[0] == choice.n_clusters)) for row in choice.table.itertuples()]
     terminal.print_table(["k", *choice.table, ""], rows)
     terminal.say(f"\n{choice.rule}\nk = {choice.n_clusters}. {choice.reason}\n")
+
+
+def print_choices(model: "Pipeline") -> None:
+    """Print what the stages chose for each view."""
+    if rows := [(view, "; ".join(texts)) for view, texts in model.choices_.items() if texts]:
+        terminal.say()
+        terminal.print_table(["view", "what the method chose"], rows)
+
+
+def print_written(folder: ResultFolder) -> None:
+    """Print the files of a result, with a folder of them as one."""
+    names = sorted({name.parts[0] + "/" * (len(name.parts) > 1) for name in folder.written})
+    terminal.say(f"\nWrote {', '.join(names)} to {folder.path}")
 
 
 def run_partitioned(work: Callable[..., Any], inputs: Inputs, output: Path, **rest: Any) -> None:

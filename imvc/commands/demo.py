@@ -34,5 +34,5 @@ def demo(seed: options.Seed = options.DEFAULT_SEED) -> None:
         misled = "yes" if model.pattern_check_["follows"] else "no"
         rows.append([method, *scores.values(), seconds, misled])
     terminal.say("\nClustered without the true digits, then scored against them (1 is best):\n")
-    terminal.print_table(["method", *scores, "seconds", "follows the gaps"], rows)
+    terminal.print_table(["method", *scores, "seconds", "associated with missingness"], rows)
     terminal.say("\nNow your own tables:  imvc cluster a.csv b.csv c.csv -k 3 -o out")

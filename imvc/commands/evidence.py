@@ -109,10 +109,13 @@ def compare(
 
     from imvc.core.errors import examples
     from imvc.evaluation import comparison
+    from imvc.io.annotations.columns import as_measurement
     from imvc.io.labels import read_labels
 
     models = comparison.named_models([m.strip() for m in methods.split(",") if m.strip()], seed)
     truth = labels and read_labels(labels, column)
+    if truth and as_measurement(column or "", list(truth.values())) is not None:
+        terminal.warn(f"{labels} seems to hold a measurement, and each value counts as a class.")
     views = _read(inputs, folder).views
     if truth and (unknown := [each for each in views.sample_ids if str(each) not in truth]):
         terminal.warn(f"Not labelled in {labels}, and so not scored: {examples(unknown)}.")

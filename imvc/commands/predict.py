@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from imvc.commands import options
+from imvc.commands.annotations import Annotating, print_study, with_annotations
 from imvc.commands.cluster import command_line, print_clusters, run_partitioned
 from imvc.commands.inputs import Inputs, with_inputs
 from imvc.commands.partitioned import Partitioned
@@ -20,11 +21,13 @@ if TYPE_CHECKING:
 
 
 @with_inputs
+@with_annotations
 def predict(
     model: Annotated[
         Path, typer.Argument(metavar="MODEL", help="A model.imvc, or the folder that holds it.")
     ],
     inputs: Inputs,
+    annotating: Annotating,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -35,6 +38,14 @@ def predict(
             "Without it, the labels are printed.",
         ),
     ] = None,
+    report: Annotated[
+        bool,
+        typer.Option(
+            "--report",
+            help="Also write a report, and check whether the clusters' markers recur. "
+            "--annotations implies it.",
+        ),
+    ] = False,
     force: options.Force = False,
     partitioned: Partitioned = False,
     scheduler: options.Scheduler = None,
@@ -43,18 +54,25 @@ def predict(
     from imvc.io.results.folder import ResultFile, ResultFolder, result_files
 
     source = model / "model.imvc" if model.is_dir() else model
-    read = [source, *inputs.files]
+    report, is_partitioned = report or bool(annotating.files), bool(partitioned or scheduler)
+    annotating.check(inputs.files, is_partitioned)
+    if report and (is_partitioned or output is None or output.suffix.lower() == ".csv"):
+        raise ParameterError(
+            "A report needs a folder, named with -o, and views that fit in memory."
+        )
+    read = [source, *inputs.files, *annotating.files]
     target: ResultFile | ResultFolder | None = None
     if output is not None and output.suffix.lower() == ".csv":
         target = ResultFile(output, force=force, inputs=read)
     elif output is not None:
         # All of a clustering's files count, so that these labels never sit beside its report.
-        target = ResultFolder(output, result_files(output), force=force, inputs=read)
+        names = result_files(output) + annotating.outputs * report
+        target = ResultFolder(output, names, force=force, inputs=read)
 
     from imvc.io.results.clustering import write_embedding, write_labels, write_run
     from imvc.model.pipeline import load
 
-    if partitioned or scheduler:
+    if is_partitioned:
         from imvc.distributed.partitioned import predict_partitioned
 
         if not isinstance(target, ResultFolder):
@@ -65,7 +83,17 @@ def predict(
     with terminal.show_progress("Predicting"):
         fitted = load(source)
         dataset = inputs.read(like=fitted)
-        placed = fitted.assign(dataset.views)
+        annotating.check(dataset.shapes)
+        annotations = annotating.read(dataset.views, vars(inputs))
+        placed, command, analysis = fitted.assign(dataset.views), command_line(), None
+        if report:
+            from imvc.report.analysis import analyze
+            from imvc.report.outputs import write_outputs
+
+            shown = annotating.shown
+            analysis = analyze(
+                placed, dataset.views, annotations, show=shown, first=source, command=command
+            )
     if target is None:
         _print_labels(placed)
         return
@@ -75,15 +103,20 @@ def predict(
         else:
             write_labels(staging / "labels.csv", placed)
             write_embedding(staging / "embedding.csv", placed)
+            if analysis:
+                write_outputs(staging, analysis)
             write_run(
                 staging / "run.json",
                 placed,
-                command=command_line(),
+                command=command,
                 model=str(source),
                 inputs=dataset.inputs,
                 notes=dataset.views.notes,
+                annotations=annotating.record(annotations),
             )
     print_clusters(placed)
+    if analysis:
+        print_study(analysis)
     terminal.say(f"\nWrote {output}")
 
 

@@ -1,7 +1,5 @@
 """What each chart shows, worked out once for both the HTML report and the matplotlib figures."""
 
-from collections.abc import Sequence
-from colorsys import hls_to_rgb
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +12,11 @@ from imvc.model.pipeline import Pipeline
 from imvc.numerics.layout import neighbor_layout
 from imvc.numerics.linalg import pattern_groups
 from imvc.numerics.types import Array
+from imvc.report.palettes import CLASSES, GREY, colors
 
-ACCENT, GREY = "#3565b0", "#b4bac2"
-HEAT_COLORS, HEAT_LIMIT = ("#2166ac", "#f7f7f7", "#b2182b"), 3.0
-MAX_PATTERNS = 10
+MAX_PATTERNS = 8
 MAX_MAP_POINTS = 2_000
 MAX_HEAT_FEATURES = 40
-
-_PALETTE = "#3565b0 #e8862a #2f9e6e #cf4553 #8a5fc2 #35b3cc #c9ac1c #e283b8 #8a6142 #7fb23d"
-_GOLDEN_RATIO = 0.618034
 
 
 class Patterns(NamedTuple):
@@ -62,20 +56,6 @@ class Trace(NamedTuple):
     values: Array
 
 
-def colors(count: int) -> list[str]:
-    """Return so many colours, of which the first ten are easy to tell apart."""
-    further = (
-        hls_to_rgb(number * _GOLDEN_RATIO % 1, 0.36 + 0.13 * (number % 3), 0.6)
-        for number in range(count)
-    )
-    return [*_PALETTE.split(), *map(hex_color, further)][:count]
-
-
-def hex_color(rgb: Sequence[float] | Array) -> str:
-    """Write three channels from 0 to 1 as ``#rrggbb``."""
-    return "#" + "".join(f"{round(255 * channel):02x}" for channel in rgb)
-
-
 def cluster_table(model: Pipeline) -> pd.DataFrame:
     """Return each cluster's number of ``samples``, ``share`` and mean ``confidence``."""
     sizes = np.bincount(model.labels_, minlength=count_clusters(model))
@@ -95,7 +75,10 @@ def patterns(model: Pipeline) -> Patterns:
     names += [f"{n_others:,} other pattern{'s' * (n_others > 1)}"] * bool(n_others)
     counts = np.bincount(group * n_clusters + model.labels_, minlength=len(names) * n_clusters)
     confidence = np.bincount(group, model.confidence_) / np.bincount(group)
-    has, shades = np.array([has for has, _ in shown]), [*colors(len(shown)), GREY][: len(names)]
+    has, shades = (
+        np.array([has for has, _ in shown]),
+        [*colors(len(shown), CLASSES), GREY][: len(names)],
+    )
     return Patterns(has, names, shades, counts.reshape(len(names), -1), confidence, group)
 
 
@@ -111,7 +94,7 @@ def sample_map(model: Pipeline) -> Map:
     points -= (points.min(axis=0) + points.max(axis=0)) / 2
     points = points / (2 * np.abs(points).max() or 1) + 0.5
     drawn = labels[samples]
-    return Map(samples, points, {int(c): _middle(points[drawn == c]) for c in np.unique(drawn)})
+    return Map(samples, points, {int(c): middle(points[drawn == c]) for c in np.unique(drawn)})
 
 
 def heat_map(model: Pipeline, data: Views, markers: pd.DataFrame) -> HeatMap:
@@ -143,6 +126,6 @@ def _pattern_name(has: Array, names: list[str]) -> str:
     )
 
 
-def _middle(points: Array) -> Array:
+def middle(points: Array) -> Array:
     """Return the point nearest the median, which in a split cluster may be an empty place."""
     return points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]

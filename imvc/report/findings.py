@@ -1,57 +1,39 @@
 """A clustering's findings in plain words."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from imvc.core.errors import examples
-from imvc.evaluation.cluster_count import Choice
 from imvc.model.pattern_check import describe_statistic
 from imvc.model.pipeline import Pipeline
+from imvc.report.analysis import Analysis
+from imvc.report.study_findings import study_findings
+from imvc.report.wording import Finding, counted, percent
 
 CONFIDENT, DOUBTFUL = 0.8, 0.6
 _IDLE_AGREEMENT = 0.1
 _LARGE_EFFECT = 0.8
 
 
-class Finding(NamedTuple):
-    """A short claim, the figures behind it, and whether it is a reason for caution."""
-
-    claim: str
-    detail: str
-    caution: bool = False
-
-
-def findings(
-    model: Pipeline, contributions: pd.DataFrame, markers: pd.DataFrame, choice: Choice | None
-) -> list[Finding]:
+def findings(analysis: Analysis, contributions: pd.DataFrame) -> list[Finding]:
     """Return what a reader should know first, the reasons for caution at the top."""
-    found = [_clusters(model, choice)]
-    if choice is not None and not choice.has_structure:
+    model, choice = analysis.model, analysis.choice
+    found = [_clusters(analysis), *study_findings(analysis)]
+    if choice is not None and not choice["has_structure"]:
         # Slices of noise are placed confidently and have markers too; saying so would mislead.
         found += [finding for finding in _pattern(model) if finding.caution]
     elif len(np.unique(model.labels_)) > 1:
-        found += [_confidence(model), *_pattern(model), *_views(contributions), *_markers(markers)]
+        found += [_confidence(model), *_pattern(model)]
+        if not analysis.is_second_cohort:
+            found += [*_views(contributions), *_markers(analysis.digest.markers)]
     return sorted(found, key=lambda finding: not finding.caution)
 
 
-def counted(number: int, noun: str) -> str:
-    """Write a number with its noun, in the plural if need be."""
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
-
-
-def percent(share: float) -> str:
-    """Write a share as a whole percentage, but never round to none or to all."""
-    if 0 < share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
-
-
-def _clusters(model: Pipeline, choice: Choice | None) -> Finding:
+def _clusters(analysis: Analysis) -> Finding:
+    model, choice = analysis.model, analysis.choice
     sizes = np.sort(np.bincount(model.labels_, minlength=model.memberships_.shape[1]))[::-1]
-    if choice is not None and not choice.has_structure:
-        return Finding("The data shows no cluster structure.", choice.reason, caution=True)
+    if choice is not None and not choice["has_structure"]:
+        return Finding("The data shows no cluster structure.", choice["reason"], caution=True)
     filled = sizes[sizes > 0]
     claim = f"The {counted(sizes.sum(), 'sample')} were put in {counted(len(filled), 'cluster')}"
     if 1 < len(filled) <= 5 and filled[0] < 1_000:
@@ -61,10 +43,12 @@ def _clusters(model: Pipeline, choice: Choice | None) -> Finding:
     detail = (
         "That number was given; whether the data has clusters at all was not tested."
         if choice is None
-        else choice.reason
+        else choice["reason"]
     )
+    if analysis.is_second_cohort:
+        detail = "The clusters are the first cohort's: nothing was refitted."
     if len(filled) < len(sizes):
-        detail = f"Of the {len(sizes):,} asked for, {len(sizes) - len(filled):,} stayed empty."
+        detail = f"Of the model's {len(sizes):,}, {len(sizes) - len(filled):,} stayed empty."
     return Finding(f"{claim}.", detail, caution=len(filled) < len(sizes))
 
 
@@ -88,10 +72,10 @@ def _pattern(model: Pipeline) -> list[Finding]:
     if not check["follows"]:
         incomplete = percent(1 - model.mask_.all(axis=1).mean())
         detail = (
-            f"{incomplete} of the samples lack a view, and no view's absence is strongly tied to "
-            f"the clusters (the closest is {check['view']!r}: {describe_statistic(check)})."
+            f"{incomplete} of the samples lack a view, and the closest link is with "
+            f"{check['view']!r} ({describe_statistic(check)})."
         )
-        return [Finding("The clusters do not follow the missing views.", detail)]
+        return [Finding("The clusters are not strongly associated with missingness.", detail)]
     has = model.mask_[:, model.view_names_.index(check["view"])]
     shares = pd.Series(has).groupby(model.labels_).mean()
     detail = (

@@ -5,63 +5,35 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from imvc import __version__
-from imvc.evaluation.cluster_count import Choice
-from imvc.evaluation.drivers import markers, view_contributions
-from imvc.evaluation.fitted import views_behind
+from imvc.evaluation.drivers import view_contributions
+from imvc.evaluation.significance import LEVEL
 from imvc.model.atomic import atomic_path
 from imvc.model.pipeline import Pipeline
 from imvc.numerics.types import Array
-from imvc.report import charts
-from imvc.report.findings import counted, findings, percent
+from imvc.report import charts, palettes, wording
+from imvc.report.analysis import Analysis, analyze
+from imvc.report.figures.canvas import Drawing
+from imvc.report.figures.gallery import draw_figures
+from imvc.report.figures.matrices import leading_dimensions
+from imvc.report.findings import findings
+from imvc.report.methods import methods_text
+from imvc.report.study_findings import untested
 from imvc.report.terminal import plain
 
 _MAX_TRACE_POINTS = 300
+_MAX_DESCRIBED_CLUSTERS = 6
 
 
-def render_report(
-    model: Pipeline,
-    views: Any,
-    *,
-    choice: Choice | None = None,
-    command: str | None = None,
-    mask: Any = None,
-) -> str:
-    """Return the report on a fitted model as HTML.
+def render_report(model: Pipeline, views: Any, **options: Any) -> str:
+    """Return the report on a fitted model and the views that it was fitted on, as HTML.
 
-    Parameters
-    ----------
-    views : views
-        The data that the model was fitted on.
-    choice : Choice or None
-        What `choose_k` returned, if it chose this model.
-    command : str or None
-        The command that reproduces the result.
+    The options are those of `analyze`, such as ``annotations``, ``choice`` and ``command``.
     """
-    data = views_behind(model, views, mask)
-    contributions, marked = view_contributions(model), markers(model, data)
-    clusters = charts.cluster_table(model)
-    by_cluster: list[list[Any]] = [[] for _ in clusters.index]
-    for marker in marked.itertuples():
-        by_cluster[marker.cluster].append(marker)
-    return _template().render(
-        model=model,
-        data=data,
-        choice=choice,
-        command=command,
-        version=__version__,
-        findings=findings(model, contributions, marked, choice),
-        clusters=clusters,
-        colors=charts.colors(len(clusters)),
-        markers=by_cluster,
-        patterns=charts.patterns(model),
-        map=charts.sample_map(model),
-        contributions=contributions,
-        heat=charts.heat_map(model, data, marked),
-        traces=charts.traces(model),
-    )
+    analysis = analyze(model, views, **options)
+    return render_analysis(analysis, draw_figures(analysis))
 
 
 def write_report(path: str | Path, model: Pipeline, views: Any, **options: Any) -> None:
@@ -69,6 +41,47 @@ def write_report(path: str | Path, model: Pipeline, views: Any, **options: Any) 
     page = render_report(model, views, **options)
     with atomic_path(path) as temporary:
         temporary.write_text(page, "utf-8")
+
+
+def render_analysis(analysis: Analysis, figures: dict[str, Drawing]) -> str:
+    """Return the report on an analysis, given its figures."""
+    model, digest = analysis.model, analysis.digest
+    contributions, clusters = view_contributions(model), charts.cluster_table(model)
+    return _template().render(
+        analysis=analysis,
+        model=model,
+        views=digest.views,
+        figures=figures,
+        marker_figures=[each for name, each in figures.items() if name.startswith("markers-")],
+        untested=untested(analysis),
+        findings=findings(analysis, contributions),
+        clusters=clusters,
+        colors=palettes.colors(len(clusters)),
+        markers=_grouped(digest.markers, "cluster"),
+        dimensions=leading_dimensions(digest.variance),
+        leading=_grouped(digest.leading, "dimension"),
+        traits=_described(analysis, len(clusters)),
+        patterns=charts.patterns(model),
+        contributions=contributions,
+        traces=charts.traces(model),
+        methods=methods_text(analysis),
+    )
+
+
+def _grouped(table: pd.DataFrame, key: str) -> dict[tuple[int, str], list[Any]]:
+    """Return the rows for each value of `key` and each view."""
+    groups: dict[tuple[int, str], list[Any]] = {}
+    for row in table.itertuples():
+        groups.setdefault((getattr(row, key), row.view), []).append(row)
+    return groups
+
+
+def _described(analysis: Analysis, n_clusters: int) -> dict[tuple[str, int], Any]:
+    """Return each cluster's median or commonest level of each annotation, if there is room."""
+    if analysis.traits is None or n_clusters > _MAX_DESCRIBED_CLUSTERS:
+        return {}
+    rows = analysis.traits.sort_values("value", kind="stable").itertuples()
+    return {(row.annotation, row.cluster): row for row in rows}
 
 
 @cache
@@ -82,26 +95,17 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "counted": counted,
-        "percent": percent,
+        "counted": wording.counted,
+        "percent": wording.percent,
+        "rounded": wording.rounded,
+        "probability": wording.probability,
         "grouped": "{:,}".format,
         "fixed": lambda value, sign="": "–" if value != value else f"{value:{sign}.2f}",
         "width": lambda share: f"width:{100 * max(share, 0):.2f}%",
-        "heat_color": _heat_color,
         "polyline": _polyline,
     }
-    environment.globals |= {"zip": zip, "charts": charts}
+    environment.globals |= {"zip": zip, "GREY": palettes.GREY, "LEVEL": LEVEL}
     return environment.get_template("report.html.jinja")
-
-
-def _heat_color(effect: float) -> str:
-    return "#fff" if effect != effect else _shade(round(effect / charts.HEAT_LIMIT, 2))
-
-
-@cache
-def _shade(level: float) -> str:
-    stops = np.array([list(bytes.fromhex(color[1:])) for color in charts.HEAT_COLORS]) / 255
-    return charts.hex_color([np.interp(level, (-1, 0, 1), channel) for channel in stops.T])
 
 
 def _polyline(values: Array) -> str:

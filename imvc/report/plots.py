@@ -16,10 +16,11 @@ from imvc.evaluation.drivers import markers, view_contributions
 from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.evaluation.refits import STABLE, Stability
 from imvc.model.pipeline import Pipeline
-from imvc.report import charts
+from imvc.report import charts, palettes
 from imvc.report.terminal import plain
 
 _MAX_LABEL_LENGTH = 40
+_HEAT_LIMIT = 3
 
 
 class Figure(matplotlib.figure.Figure):
@@ -34,7 +35,7 @@ def plot_sizes(model: Pipeline) -> Figure:
     """Draw the number of samples in each cluster."""
     sizes = charts.cluster_table(model)["samples"]
     figure, axes = _figure(xlabel="cluster", ylabel="samples")
-    axes.bar(sizes.index, sizes, color=charts.colors(len(sizes)))
+    axes.bar(sizes.index, sizes, color=palettes.colors(len(sizes)))
     _whole_ticks(axes)
     return figure
 
@@ -44,7 +45,7 @@ def plot_patterns(model: Pipeline) -> Figure:
     found = charts.patterns(model)
     figure, axes = _figure(_height(len(found.names)), xlabel="samples, coloured by cluster")
     rows, starts = np.arange(len(found.names)), found.counts.cumsum(axis=1) - found.counts
-    for cluster, color in enumerate(charts.colors(count_clusters(model))):
+    for cluster, color in enumerate(palettes.colors(count_clusters(model))):
         axes.barh(rows, found.counts[:, cluster], left=starts[:, cluster], color=color)
     _name_rows(axes, found.names)
     return figure
@@ -57,7 +58,7 @@ def plot_map(model: Pipeline, color: Literal["cluster", "pattern"] = "cluster") 
     figure, axes = _figure(5.5, aspect="equal")
     axes.set_axis_off()
     if color == "cluster":
-        groups, shades = model.labels_, charts.colors(count_clusters(model))
+        groups, shades = model.labels_, palettes.colors(count_clusters(model))
         outline = [withStroke(linewidth=2.5, foreground="white")]
         style = {"size": 7 if len(shades) > 20 else 12, "weight": "bold", "path_effects": outline}
         for cluster, middle in layout.middles.items():
@@ -78,7 +79,7 @@ def plot_contributions(model: Pipeline) -> Figure:
     """Draw each view's share in `view_contributions`."""
     shares = view_contributions(model)["contribution"]
     figure, axes = _figure(_height(len(shares)), xlabel="contribution")
-    axes.barh(np.arange(len(shares)), shares, color=charts.ACCENT)
+    axes.barh(np.arange(len(shares)), shares, color=palettes.ACCENT)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _name_rows(axes, list(shares.index))
     return figure
@@ -91,9 +92,9 @@ def plot_markers(model: Pipeline, views: Any, *, top: int = 5, mask: Any = None)
     if features.empty:
         return _message("No feature can be compared between clusters.")
     figure, axes = _figure(_height(len(features)), xlabel="cluster")
-    shades = LinearSegmentedColormap.from_list("effect", charts.HEAT_COLORS)
+    shades = LinearSegmentedColormap.from_list("effect", palettes.DIVERGING)
     image = axes.imshow(effects, shades, aspect="auto", interpolation="nearest")
-    image.set_clim(-charts.HEAT_LIMIT, charts.HEAT_LIMIT)
+    image.set_clim(-_HEAT_LIMIT, _HEAT_LIMIT)
     figure.colorbar(image, label="Hedges' g", shrink=0.6, extend="both")
     _name_rows(axes, [f"{row.feature} ({row.view})" for row in features.itertuples()])
     _whole_ticks(axes)
@@ -105,7 +106,7 @@ def plot_k(choice: Choice) -> Figure:
     scores = choice.table["score"]
     title = f"k = {choice.n_clusters}" if choice.has_structure else "no cluster structure"
     figure, axes = _figure(xlabel="number of clusters", ylabel="score", title=title)
-    shades = np.where(scores.index == choice.n_clusters, charts.ACCENT, charts.GREY)
+    shades = np.where(scores.index == choice.n_clusters, palettes.ACCENT, palettes.GREY)
     axes.bar(scores.index, scores, color=shades)
     _whole_ticks(axes)
     return figure
@@ -118,7 +119,7 @@ def plot_convergence(model: Pipeline) -> Figure:
     figure = Figure((6.4, 2.4 * len(traces)), layout="constrained")
     for row, (stage, name, values) in enumerate(traces, start=1):
         axes = figure.add_subplot(len(traces), 1, row, title=stage, xlabel="step", ylabel=name)
-        axes.plot(np.arange(1, len(values) + 1), values, color=charts.ACCENT)
+        axes.plot(np.arange(1, len(values) + 1), values, color=palettes.ACCENT)
         _whole_ticks(axes)
     return figure
 
@@ -127,7 +128,7 @@ def plot_stability(result: Stability) -> Figure:
     """Draw each cluster's stability, and the level from which a cluster counts as stable."""
     figures = result.clusters["stability"]
     figure, axes = _figure(xlabel="cluster", ylabel="mean Jaccard index", ylim=(0, 1))
-    axes.bar(figures.index, figures, color=charts.colors(len(figures)))
+    axes.bar(figures.index, figures, color=palettes.colors(len(figures)))
     axes.axhline(STABLE, color="black", linestyle="--", linewidth=1)
     _whole_ticks(axes)
     return figure

@@ -12,18 +12,25 @@ CLUSTER = "cluster a.csv b.csv c.csv -k 3 -o out"
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def test_cluster_writes_what_python_computes(run):
     run(f"{CLUSTER} --seed 5")
-    assert set(contents("out")) == {
+    assert {path.name for path in Path("out").iterdir()} == {
         "labels.csv",
         "embedding.csv",
         "model-samples.imvc",
         "model.imvc",
         "run.json",
         "report.html",
+        "report.json",
+        "markers.csv",
+        "dimensions.csv",
+        "dimension_features.csv",
+        "methods.md",
+        "figures",
     }
     model = imvc.make("auto", 3, random_state=5).fit(imvc.read(["a.csv", "b.csv", "c.csv"]))
     labels = pd.read_csv("out/labels.csv")

@@ -1,7 +1,5 @@
-import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import warnings
@@ -19,7 +17,9 @@ from imvc.numerics.layout import neighbor_layout
 from imvc.numerics.neighbors import nearest_neighbors
 
 MARKUP = '"><img src=x onerror=alert(1)>$^{{7*7}}$'
-SECTIONS = "findings sizes patterns map views markers k convergence reproduce"
+SECTIONS = (
+    "findings sizes survival annotations patterns map separation views markers dimensions k methods"
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,21 +30,47 @@ def oddly_named():
     return imvc.choose_k(imvc.make(random_state=0), views, range(2, 5)), views
 
 
-def test_the_page_in_a_browser(oddly_named, tmp_path):
-    if not (browser := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
+def sections(page):
+    return [name for name in re.findall(r'<section id="(\w+)"', page) if name != "convergence"]
+
+
+def test_the_page_in_a_browser(oddly_named, browser, tmp_path, rng):
     choice, views = oddly_named
-    imvc.write_report(tmp_path / "report.html", choice.model, views, choice=choice, command=MARKUP)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
-    flags += " --disable-background-networking --disable-component-update"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    places = [f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "report.html").as_uri()]
-    shown = subprocess.run([browser, *flags.split(), *places], capture_output=True, timeout=120)
-    page = shown.stdout.decode()
-    assert re.findall(r'<section id="(\w+)"', page) == SECTIONS.split()
-    assert page.count("<circle") == 2 * views.n_samples
+    table = {
+        MARKUP: rng.choice([MARKUP, "b"], 90),
+        "t": rng.random(90),
+        "e": rng.integers(2, size=90),
+    }
+    table = pd.DataFrame(table | {f"{MARKUP}!": 1})
+    read = imvc.read_annotations(table, views, survival="t,e", adjust=[MARKUP])
+    options = {"annotations": read, "choice": choice, "command": MARKUP}
+    imvc.write_report(tmp_path / "report.html", choice.model, views, **options)
+    page = browser(tmp_path / "report.html")
+    assert sections(page) == SECTIONS.split()
+    assert page.count('<figure class="drawing">') == 9
     assert "&lt;img src=x onerror=alert(1)&gt;$^{{7*7}}$</pre>" in page
     assert not re.search(r"<(img|script|link|iframe)|https?:", re.sub(r'title="[^"]*"', "", page))
+
+
+def test_a_section_with_nothing_to_show_is_left_out():
+    (points,), _, _ = imvc.make_blobs((20, 20), (5,))
+    kernel = [imvc.Table("gram", points @ points.T, kind=imvc.Kind.KERNELS)]
+    page = imvc.render_report(imvc.make("mkkm-ik", 2, random_state=0).fit(kernel), kernel)
+    assert sections(page) == ["findings", "sizes", "map", "separation", "views", "methods"]
+
+
+@pytest.mark.parametrize("spell", [str, lambda name: name.replace("-", ".")])
+def test_the_report_names_no_sample(spell, rng):
+    (points,), _, _ = imvc.make_blobs((20, 20), (5,))
+    ids = [f"SECRET-{number}" for number in range(40)]
+    similarity = pd.DataFrame(points @ points.T, ids, list(map(spell, ids)))
+    plain = pd.DataFrame(points, ids).mul(np.arange(40) > 0, axis=0)
+    views = imvc.as_views({"similarity": similarity, "plain": plain})
+    table = pd.DataFrame({"mother": rng.choice(ids[:3], 40), "age": rng.random(40)}, ids)
+    model = imvc.make("concat", 2, random_state=0).fit(views)
+    page = imvc.render_report(model, views, annotations=table)
+    assert "Markers in similarity" in page
+    assert "SECRET" not in page
 
 
 def test_a_reason_for_caution_comes_first(rng):
@@ -73,8 +99,16 @@ def test_awkward_data_gives_a_whole_page(case, rng):
     }[case]
     with warnings.catch_warnings(action="ignore", category=imvc.ImvcWarning):
         choice = imvc.choose_k(imvc.make(method, random_state=0), views, [k])
-    page = imvc.render_report(choice.model, views, choice=choice)
-    assert page.count("<section") == len(SECTIONS.split())
+    n = len(choice.model.labels_)
+    table = {
+        "t": rng.integers(9, size=n),
+        "e": np.arange(n) % 2,
+        "x": rng.random(n),
+        "c": np.arange(n) % 3,
+    }
+    read = imvc.read_annotations(pd.DataFrame(table), choice.model, survival="t,e")
+    page = imvc.render_report(choice.model, views, annotations=read, choice=choice)
+    assert {"findings", "sizes", "survival", "map", "k", "methods"} <= set(sections(page))
     assert not re.search(r"\b(nan|inf)\b", page)
 
 
@@ -122,7 +156,14 @@ def test_the_tutorial_and_the_manual_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_page("evidence.md")["choice"].n_clusters == 3
     run_page("tutorial.md")
+    assert run_page("outcomes.md")["second"].recurrence is not None
     assert "220 samples were put in 3 clusters" in Path("out/report.html").read_text("utf-8")
+    tests = pd.read_csv("out/associations.csv", index_col="annotation")
+    assert set(tests.index[tests["q_value"] < 0.05]) == {"survival", "stage"}
+    assert list(pd.read_csv("validation/marker_recurrence.csv")["recurs"]) == ["yes"] * 3
+    outcomes = pd.read_csv("validation/outcome_recurrence.csv").query("annotation == 'survival'")
+    assert "yes" in set(outcomes["recurs"]) <= {"yes", "unclear"}
+    assert Path("out/figures/map-age.svg").exists()
     labels = pd.read_csv("out/labels.csv", index_col="sample")["cluster"]
     assert pd.read_csv("stability/sample_stability.csv", index_col="sample")["cluster"].equals(
         labels

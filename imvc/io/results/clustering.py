@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from imvc.core.registry import registry
+from imvc.io.files import checksum
+from imvc.io.results.folder import FIGURES
 from imvc.io.results.writers import write_csv
 from imvc.model.pipeline import Pipeline
 from imvc.numerics.linalg import dense
@@ -45,20 +48,31 @@ def write_run(path: Path, placed: Pipeline, **details: Any) -> None:
         "n_samples": len(placed.labels_),
         "cluster_sizes": np.bincount(placed.labels_, minlength=n_clusters),
         "recipe": placed.recipe(),
-        "versions": _versions(placed),
+        "versions": versions(placed),
+        "choices": placed.choices_,
         **details,
     }
+    update_run(path, record)
+
+
+def update_run(path: Path, record: dict[str, Any]) -> None:
+    """Write a record, adding the checksums of the result's files that are already beside it."""
+    beside = sorted([*path.parent.glob("*.*"), *path.parent.glob(f"{FIGURES}/*")])
+    files = {each.relative_to(path.parent).as_posix(): checksum(each) for each in beside}
+    record = record | {"files": record.get("files", {}) | files}
     text = json.dumps(record, indent=2, ensure_ascii=False, default=lambda array: array.tolist())
     path.write_text(text + "\n", "utf-8", errors="backslashreplace")
 
 
-def _versions(model: Pipeline) -> dict[str, str]:
+def versions(model: Pipeline, further: Sequence[str] = ()) -> dict[str, str]:
+    """Return the versions of Python, of the packages behind a model, and of `further` ones."""
     known = registry()
-    libraries = ["imvc", "numpy", "scipy", "scikit-learn"]
-    if any(known.stages[stage.name].extra == "deep" for stage in model.stages_):
+    libraries = ["imvc", "numpy", "scipy", "scikit-learn", *further]
+    stages = [stage.name for stage in model.stages_ if stage.name in known.stages]
+    if any(known.stages[name].extra == "deep" for name in stages):
         libraries.append("torch")
-    plugins = [known.owner("stage", stage.name) for stage in model.stages_]
+    plugins = [known.owner("stage", name) for name in stages]
     if model.name in known.methods:
         plugins.append(known.owner("method", model.name))
-    versions = {"python": platform.python_version()} | {name: version(name) for name in libraries}
-    return versions | {plugin.package: plugin.version for plugin in plugins}
+    found = {"python": platform.python_version()} | {name: version(name) for name in libraries}
+    return found | {plugin.package: plugin.version for plugin in plugins}

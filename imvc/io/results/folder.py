@@ -1,11 +1,14 @@
 """Where a command's result goes: checked before the work starts, and replaced all at once."""
 
+import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from imvc.core.errors import ImvcError
 from imvc.io.results.staging import clear_abandoned, staging_folder
@@ -19,13 +22,60 @@ RESULT_FILES = (
     "run.json",
     "report.html",
 )
-LABEL_PARTS = "labels"
+LABEL_PARTS, FIGURES, DIGEST = "labels", "figures", "report.json"
+
+_FEATURE_TABLES = ("markers.csv", "dimensions.csv", "dimension_features.csv")
+_ANNOTATION_TABLES = ("associations.csv", "traits.csv")
+_SURVIVAL_TABLES = ("survival.csv", "survival_curves.csv")
+_RECURRENCE_TABLES = ("marker_recurrence.csv", "outcome_recurrence.csv")
+_FIGURE = re.compile(rf"{FIGURES}/[a-z0-9_-]+\.svg")
 
 
 def result_files(folder: Path) -> list[str]:
-    """Name every file that a clustering in `folder` may have, partitioned labels included."""
+    """Name every file that a clustering in `folder` may have, partitioned labels included.
+
+    A user's own table may be called survival.csv too, so such files count only if recorded.
+    """
     parts = folder.glob(f"{LABEL_PARTS}/part-{'[0-9]' * 5}*.parquet")
-    return [*RESULT_FILES, *(f"{LABEL_PARTS}/{part.name}" for part in parts)]
+    return [*RESULT_FILES, *recorded_files(folder), *(f"{LABEL_PARTS}/{p.name}" for p in parts)]
+
+
+def analysis_files(is_annotated: bool, has_survival: bool) -> list[str]:
+    """Name the files with fixed names that an analysis will write."""
+    names = [*_FEATURE_TABLES, "methods.md"]
+    return names + [*_ANNOTATION_TABLES] * is_annotated + [*_SURVIVAL_TABLES] * has_survival
+
+
+def depends_on_annotations(name: str) -> bool:
+    """Tell whether a result's file is made again when annotations are added."""
+    pages = ("report.html", "methods.md", *_ANNOTATION_TABLES, *_SURVIVAL_TABLES)
+    return name in pages or _FIGURE.fullmatch(name) is not None
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    """Return a result's run.json; nothing, if it is absent or not a record."""
+    try:
+        record = json.loads((folder / "run.json").read_text("utf-8"))
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def recorded_files(folder: Path) -> dict[str, str]:
+    """Return the checksum of each file that run.json lists, if a result may have such a file."""
+    listed = read_run(folder).get("files")
+    known = {*RESULT_FILES, *analysis_files(True, True), *_RECURRENCE_TABLES, DIGEST}
+    pairs = listed.items() if isinstance(listed, dict) else ()
+    return {name: value for name, value in pairs if name in known or _FIGURE.fullmatch(name)}
+
+
+def changed_files(folder: Path, names: Iterable[str]) -> list[str]:
+    """Return those of these files that differ from what run.json records."""
+    from imvc.io.files import checksum
+
+    recorded = recorded_files(folder)
+    present = (name for name in names if name in recorded and (folder / name).is_file())
+    return [name for name in present if checksum(folder / name) != recorded[name]]
 
 
 class OutputError(ImvcError):
@@ -45,6 +95,13 @@ class ResultFolder:
         Whether an earlier result may be replaced.
     inputs : iterable of paths
         Files that the command reads, which even `force` never replaces.
+    expendable : iterable of str
+        Files that may be replaced without `force`.
+
+    Attributes
+    ----------
+    written : list of Path
+        The new result's files, once `writing` has succeeded.
 
     Examples
     --------
@@ -60,8 +117,11 @@ class ResultFolder:
         *,
         force: bool = False,
         inputs: Iterable[str | Path] = (),
+        expendable: Iterable[str] = (),
     ) -> None:
         self.path, self.force = Path(path), force
+        self.expendable = set(map(Path, expendable))
+        self.written: list[Path] = []
         self.names = [Path(name) for name in names]
         self.inputs = [Path(each) for each in inputs]
         _check_writable(self.path)
@@ -84,11 +144,12 @@ class ResultFolder:
                 _swap(target, self._earlier([*self.names, *written]), staging, written)
             else:
                 staging.rename(target)
+            self.written = written
 
     def _earlier(self, names: Iterable[Path]) -> list[Path]:
         found = [name for name in dict.fromkeys(names) if os.path.lexists(self.path / name)]
         for name in found:
-            _check_replaceable(self.path / name, self.force, self.inputs)
+            _check_replaceable(self.path / name, self.force or name in self.expendable, self.inputs)
         return found
 
 

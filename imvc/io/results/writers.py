@@ -27,14 +27,18 @@ def write_csv(path: str | PathLike[str], columns: Mapping[str, Any]) -> None:
     """
     names, arrays = [], []
     for name, values in columns.items():
-        values = np.asarray(values)
-        if values.ndim == 2:
+        if getattr(getattr(values, "dtype", None), "name", None) == "category":
+            # Each distinct text is escaped once.
+            coded = pa.array(values)
+            names.append(str(name))
+            arrays.append(_text(np.asarray(coded.dictionary)).take(coded.indices))
+        elif (values := np.asarray(values)).ndim == 2:
             names += [f"{name}{number + 1}" for number in range(values.shape[1])]
             arrays += list(values.T)
         else:
             names.append(str(name))
             arrays.append(values)
-    arrays = [_text(each) if each.dtype.kind not in "biuf" else each for each in arrays]
+    arrays = [a if isinstance(a, pa.Array) or a.dtype.kind in "biuf" else _text(a) for a in arrays]
     texts = [each for each in arrays if isinstance(each, pa.Array)]
     step = max(1024, _BATCH_CELLS // len(arrays))
     with atomic_path(str(path)) as temporary, temporary.open("wb") as file:

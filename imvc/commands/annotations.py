@@ -1,0 +1,178 @@
+"""The options of every command that takes annotations, and what it prints of them."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from imvc.commands.inputs import Inputs
+from imvc.core.errors import ParameterError
+from imvc.io.results.folder import analysis_files
+from imvc.report import terminal
+
+if TYPE_CHECKING:
+    from imvc.io.annotations.table import Annotations
+    from imvc.report.analysis import Analysis
+
+Command = Callable[..., Any]
+
+# The reading options that mean the same for an annotation table as for a view.
+READING = (
+    "normalize_ids",
+    "trim_ids",
+    "exact_ids",
+    "na_values",
+    "separator",
+    "decimal",
+    "encoding",
+)
+
+
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Annotations")
+
+
+@dataclass(frozen=True)
+class Annotating:
+    """The annotation table named on the command line, and what to do with it."""
+
+    annotations: Annotated[
+        Path | None,
+        _option("--annotations", "FILE", "A table about the samples. It is never clustered on."),
+    ] = None
+    survival: Annotated[
+        str | None,
+        _option("--survival", "TIME,EVENT", "Its columns of follow-up time and of the event."),
+    ] = None
+    event: Annotated[
+        list[str] | None,
+        _option("--event", "VALUE", "A value of EVENT that means it happened. May be repeated."),
+    ] = None
+    adjust: Annotated[
+        list[str] | None, _option("--adjust", "A,B,...", "Covariates for the hazard ratios.")
+    ] = None
+    classes: Annotated[
+        list[str] | None, _option("--classes", "A,B,...", "Annotations whose numbers are codes.")
+    ] = None
+    show: Annotated[
+        list[str] | None, _option("--show", "A,B,...", "The annotations to draw in the figures.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        given = [each.name for each in fields(self) if getattr(self, each.name)]
+        if given and self.annotations is None:
+            raise ParameterError(
+                f"--{given[0]} needs a table of annotations. Add --annotations FILE."
+            )
+
+    @property
+    def files(self) -> list[Path]:
+        """The table's path, if there is one."""
+        return [self.annotations] if self.annotations else []
+
+    @property
+    def shown(self) -> list[str]:
+        """The annotations that --show names."""
+        return _split(self.show)
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files with fixed names that the analysis will write."""
+        return analysis_files(bool(self.annotations), bool(self.survival))
+
+    def check(self, views: Iterable[Path], is_partitioned: bool = False) -> None:
+        """Keep the table out of the fit, where a wildcard such as ``*.csv`` would put it."""
+        if self.annotations and is_partitioned:
+            raise ParameterError(
+                "A partitioned run writes labels only, so it takes no annotations. Test them on "
+                "a part of the samples: imvc predict RESULT PART... --annotations FILE -o DIR."
+            )
+        for path in views if self.annotations and self.annotations.exists() else ():
+            if path.exists() and path.samefile(self.files[0]):
+                raise ParameterError(
+                    f"{path} is both a view and the annotations, so the clusters would be tested "
+                    "against their own input. Leave it out of the views."
+                )
+
+    def read(self, samples: Any, reading: Mapping[str, Any]) -> "Annotations | None":
+        """Read and check the table, before any fit, and print the notes."""
+        if self.annotations is None:
+            return None
+        from imvc.io.annotations.table import read_annotations
+
+        found = read_annotations(
+            self.annotations,
+            samples,
+            survival=self.survival,
+            event=self.event,
+            adjust=_split(self.adjust),
+            classes=_split(self.classes),
+            **{name: reading[name] for name in READING},
+        )
+        found.usable(self.shown)
+        for note in (*found.notes, *([found.follow_up.reading] if found.follow_up else [])):
+            terminal.note(note)
+        return found
+
+    def record(self, found: "Annotations | None") -> dict[str, Any] | None:
+        """Return what run.json says of the table."""
+        from imvc.io.files import checksum
+
+        if self.annotations is None or found is None:
+            return None
+        return {
+            "path": str(self.annotations),
+            "sha256": checksum(self.annotations),
+            "survival": found.follow_up and found.follow_up.reading,
+            "covariates": found.covariates,
+            "skipped": found.skipped,
+            "notes": found.notes,
+        }
+
+
+def _split(values: list[str] | None) -> list[str]:
+    from imvc.io.annotations.follow_up import listed
+
+    return [name for value in values or () for name in listed(value)]
+
+
+def _grouped(
+    name: str, group: list[inspect.Parameter], build: Command
+) -> Callable[[Command], Command]:
+    """Return a decorator that gives a command several options in place of its parameter `name`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> Any:
+            value = build(**{each.name: arguments.pop(each.name) for each in group})
+            return command(**{name: value}, **arguments)
+
+        own = inspect.signature(command, eval_str=True).parameters.values()
+        listed = [each for each in own if each.name != name] + group
+        keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in listed]
+        run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in keywords}
+        return run
+
+    return decorate
+
+
+with_annotations = _grouped(
+    "annotating", [*inspect.signature(Annotating).parameters.values()], Annotating
+)
+with_reading = _grouped("reading", [inspect.signature(Inputs).parameters[n] for n in READING], dict)
+
+
+def print_study(analysis: "Analysis") -> None:
+    """Print what the annotations and any first cohort say of the clusters."""
+    from imvc.report.study_findings import study_findings, untested
+
+    for finding in study_findings(analysis):
+        terminal.say(f"\n{finding.claim} {finding.detail}".rstrip())
+    for note in (*(analysis.survival.notes if analysis.survival else ()), untested(analysis)):
+        if note:
+            terminal.note(note)

@@ -1,0 +1,135 @@
+"""Everything that a study asks of a clustering, computed once for all its outputs."""
+
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from imvc.core.errors import ParameterError
+from imvc.evaluation.annotated import annotated
+from imvc.evaluation.associations import association_table, by_strength, cluster_traits
+from imvc.evaluation.cluster_count import Choice
+from imvc.evaluation.features import Explanation, explain_embedding, rank_markers
+from imvc.evaluation.fitted import views_behind
+from imvc.evaluation.recurrence import Recurrence, recurrence
+from imvc.evaluation.survival import Survival, survival
+from imvc.inputs.schema import source_columns
+from imvc.io.annotations.table import Annotations, Names
+from imvc.io.results.first_cohort import read_first_cohort
+from imvc.model.pipeline import Pipeline
+from imvc.report.digest import Digest, digest
+
+N_SHOWN = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """A clustering with its evidence. `analyze` makes it; what does not apply is None.
+
+    Attributes
+    ----------
+    model : Pipeline
+    markers : DataFrame
+        From `rank_markers`.
+    dimensions : Explanation
+        From `explain_embedding`.
+    annotations : Annotations
+    associations, traits : DataFrame
+        From `associations` and `cluster_traits`.
+    survival : Survival
+    recurrence : Recurrence
+    shown : list of str
+        The annotations in the figures.
+    is_second_cohort : bool
+        Whether the model placed these samples, and was fitted on others.
+    choice : dict
+        How the number of clusters was chosen: the ``rule``, and `Choice.record`.
+    command : str
+    """
+
+    model: Pipeline
+    digest: Digest
+    choice: dict[str, Any] | None = None
+    command: str | None = None
+    markers: pd.DataFrame | None = None
+    dimensions: Explanation | None = None
+    annotations: Annotations | None = None
+    associations: pd.DataFrame | None = None
+    traits: pd.DataFrame | None = None
+    survival: Survival | None = None
+    recurrence: Recurrence | None = None
+    shown: list[str] = field(default_factory=list)
+    is_second_cohort: bool = False
+
+    @property
+    def clustered_annotations(self) -> list[str]:
+        """The annotations that share their name with a column of a view."""
+        if (read := self.annotations) is None:
+            return []
+        features = set().union(*map(source_columns, self.model.schema_))
+        names = [*read.table.columns, *(read.follow_up.columns if read.follow_up else ())]
+        return [name for name in names if name.casefold() in features]
+
+    def annotate(self, annotations: Any, show: Names = None) -> "Analysis":
+        """Return this analysis with other annotations. The parameters are those of `analyze`."""
+        labels, read = annotated(self.model, annotations)
+        outcome = survival(self.model, read) if read.follow_up else None
+        tests = association_table(labels, read, outcome)
+        return replace(
+            self,
+            annotations=read,
+            associations=tests,
+            traits=cluster_traits(self.model, read),
+            survival=outcome,
+            shown=read.usable(show) or by_strength(tests)[:N_SHOWN],
+        )
+
+
+def analyze(
+    model: Pipeline,
+    views: Any,
+    annotations: Any = None,
+    *,
+    show: Names = None,
+    choice: Choice | None = None,
+    first: Analysis | str | PathLike[str] | None = None,
+    command: str | None = None,
+    mask: Any = None,
+) -> Analysis:
+    """Find a clustering's markers, explain its embedding, and test its annotations.
+
+    Parameters
+    ----------
+    model : Pipeline
+        Fitted on `views`, or what ``assign(views)`` returned.
+    annotations : Annotations, DataFrame or path
+        For survival, pass what `read_annotations` returned.
+    show : list of str
+        The annotations to draw. By default, the four most strongly associated.
+    choice : Choice
+        What `choose_k` returned, if it chose this model.
+    first : Analysis or path
+        If `views` are a second cohort: the first one's analysis, result folder or model file.
+    command : str
+        The command that reproduces the result.
+    """
+    data = views_behind(model, views, mask)
+    ranked, explained = rank_markers(model, data), explain_embedding(model, data)
+    record = {"rule": choice.rule, **choice.record()} if choice else None
+    found = Analysis(
+        model, digest(model, data, ranked, explained), record, command, ranked, explained
+    )
+    if annotations is not None:
+        found = found.annotate(annotations, show)
+    elif show:
+        raise ParameterError("There are no annotations to show.")
+    if first is None:
+        return found
+    if isinstance(first, Analysis):
+        markers, traits = first.markers, first.traits
+    else:
+        markers, traits = read_first_cohort(first)
+    pair = None if traits is None or found.traits is None else (traits, found.traits)
+    repeated = None if markers is None else recurrence(model, data, markers, pair)
+    return replace(found, recurrence=repeated, is_second_cohort=True)
