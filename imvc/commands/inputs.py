@@ -41,7 +41,7 @@ class Inputs:
     transpose: Annotated[
         bool | None,
         _option(
-            "--transpose/--no-transpose", help="Samples are in columns. By default, IDs decide."
+            "--transpose/--no-transpose", help="Samples are in columns. By default, labels decide."
         ),
     ] = None
     transpose_view: Annotated[
@@ -70,6 +70,15 @@ class Inputs:
         list[str] | None,
         _option("--drop-column", metavar="NAME", help="Leave out a column. May be repeated."),
     ] = None
+    columns: Annotated[
+        str | None,
+        _option(
+            "--columns", metavar="REGEX", help="Read only these columns; a group renames them."
+        ),
+    ] = None
+    drop_unusable: Annotated[
+        bool, _option("--drop-unusable", help="Leave out columns of free text or mixed cells.")
+    ] = False
     categorical: Annotated[
         list[str] | None,
         _option("--categorical", metavar="NAME", help="A column of codes or levels."),
@@ -78,12 +87,16 @@ class Inputs:
         list[str] | None,
         _option("--na-value", metavar="TEXT", help="Another spelling of a missing value."),
     ] = None
+    keep_values: Annotated[
+        list[str] | None,
+        _option("--keep-value", metavar="NUMBER", help="A value like -999 that is a measurement."),
+    ] = None
     zero_rows_missing: Annotated[
         bool, _option("--zero-rows-missing", help="A row of zeros is a missing view.")
     ] = False
     select: Annotated[
         list[str] | None,
-        _option("--select", metavar="NAME", help="A sheet, variable or modality to read."),
+        _option("--select", metavar="NAME", help="A sheet, variable, modality or layer to read."),
     ] = None
     kind: Annotated[
         str | None,
@@ -91,7 +104,7 @@ class Inputs:
     ] = None
     absent: Annotated[
         str | None,
-        _option("--absent", metavar="zero|missing", help="Cells that a long table leaves out."),
+        _option("--absent", metavar="zero|missing", help="What a long table or a MAF omits."),
     ] = None
     separator: Annotated[
         str | None,

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from imvc.commands.flags import with_flags
 from imvc.commands.inputs import Inputs, with_inputs
 from imvc.core.errors import DataError, ImvcError, examples
 from imvc.report import terminal
@@ -30,6 +31,7 @@ def inspect(
             facts = describe(inputs.read(quiet=True, keep_unobserved=True).views)
     except DataError as error:
         facts = _file_by_file(inputs, error)
+    facts["problems"] = list(map(with_flags, facts["problems"]))
     if as_json:
         typer.echo(json.dumps(facts, indent=2))
     else:

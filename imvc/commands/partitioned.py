@@ -17,7 +17,7 @@ Partitioned = Annotated[
     ),
 ]
 
-_SUPPORTED = ("id_column", "drop", "exact_ids")
+_SUPPORTED = ("id_column", "drop", "exact_ids", "na_values", "keep_values")
 
 
 def reading_options(inputs: Inputs) -> dict[str, Any]:
@@ -28,6 +28,6 @@ def reading_options(inputs: Inputs) -> dict[str, Any]:
     if others := [name for name in given if name not in _SUPPORTED]:
         raise ParameterError(
             f"The reading option {others[0].replace('_', '-')!r} does not apply to partitioned "
-            "views. They take --id-column, --drop-column and --exact-ids."
+            "views. They take --id-column, --drop-column, --exact-ids, --na-value and --keep-value."
         )
     return given

@@ -54,10 +54,22 @@ class MethodSpec:
 
 @dataclass(frozen=True)
 class ReaderSpec:
-    """A file reader: `target` is ``"module:function"``, chosen by the file's ending."""
+    """A file reader: `target` is ``"module:function"``, chosen by the file's ending.
+
+    Attributes
+    ----------
+    signature : str or None
+        A regular expression. A text file whose start matches it, once its quotes are removed,
+        goes to this reader in place of the plain one.
+    marker : str or None
+        A regular expression. A folder goes to this reader if it is found in the name of a file
+        there or one level down.
+    """
 
     name: str
     target: str
     suffixes: Sequence[str]
     summary: str = ""
     extra: str | None = None
+    signature: str | None = None
+    marker: str | None = None

@@ -16,18 +16,19 @@ from pyarrow import parquet
 
 from imvc.core.data import Views
 from imvc.core.errors import DataError, examples, suggest
-from imvc.inputs.ids import names_ids, normalized
+from imvc.inputs.id_columns import PROBED_ROWS, Clue, id_columns
+from imvc.inputs.ids import normalized
 from imvc.inputs.intake import join
+from imvc.inputs.sentinels import blanked, refuse_sentinels
 from imvc.inputs.table import Table
 from imvc.io.files import find_reader, reading
-from imvc.io.formats.arrow import from_arrow, parquet_parts
+from imvc.io.formats.arrow import UNNAMED_INDEX, from_arrow, parquet_parts, to_typed_grid
 from imvc.model.atomic import atomic_path
 from imvc.numerics.types import Array
 
 # What an ID and a row's results cost in memory, counted in cells.
 _CELLS_PER_ROW = 32
 _READ_BUFFER_BYTES = 2**16
-_UNNAMED_INDEX = ("__index_level_", "__null_dask")
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Buckets:
     scratch: Path
     cells: int
     exact_ids: bool = False
+    na_values: Sequence[str] = ()
+    keep_values: Sequence[str] = ()
 
     @property
     def count(self) -> int:
@@ -111,11 +114,15 @@ class Buckets:
             with pa.OSFile(str(self.scratch / name)) as file:
                 names, rows = pa.ipc.open_file(file).get_batch(bucket).columns
             ids[view].append(names.to_numpy(zero_copy_only=False))
-            values[view].append(rows.flatten().to_numpy().reshape(-1, rows.type.list_size))
+            block = rows.flatten().to_numpy().reshape(-1, rows.type.list_size)
+            values[view].append(blanked(block, self.na_values))
         tables = list(map(PartitionedView.table, self.views, ids, values))
         del values
-        has_rows = any(len(table.values) for table in tables)
-        return join(tables, exact_ids=self.exact_ids) if has_rows else None
+        if not any(len(table.values) for table in tables):
+            return None
+        views = join(tables, exact_ids=self.exact_ids)
+        refuse_sentinels(views, [self.keep_values] * len(tables), [t.label for t in tables])
+        return views
 
 
 def survey(
@@ -150,11 +157,12 @@ def _describe(
     if not schemas:
         raise DataError(f"{path} is empty: it has no samples. Leave it out.")
     first, model = next(iter(schemas.items()))
-    id_column = _id_column(path, model, stated)
+    id_column = _id_column(path, first, stated)
+    index = (model.pandas_metadata or {}).get("index_columns", [])
+    skipped = {id_column, *drop, *(level for level in index if isinstance(level, str))}
 
     def features(schema: pa.Schema) -> list[str]:
-        skipped = {id_column, *drop}
-        return [n for n in schema.names if n not in skipped and not n.startswith(_UNNAMED_INDEX)]
+        return [n for n in schema.names if n not in skipped and not n.startswith(UNNAMED_INDEX)]
 
     names, kinds = features(model), set()
     for part, schema in schemas.items():
@@ -168,7 +176,7 @@ def _describe(
             if not _holds_numbers(kind):
                 raise DataError(
                     f"{part}: the column {name!r} holds {kind}, and partitioned views must hold "
-                    "numbers. Encode it, or leave it out with --drop-column."
+                    "numbers. Encode it, or leave it out with `drop=[...]`."
                 )
     if not names:
         raise DataError(f"{path} is empty: it has no feature columns. Leave it out.")
@@ -181,21 +189,25 @@ def _holds_numbers(kind: pa.DataType) -> bool:
     return any(getattr(pa.types, f"is_{sort}")(kind) for sort in sorts)
 
 
-def _id_column(path: Path, schema: pa.Schema, stated: str | None) -> str:
-    if stated in schema.names:
-        return str(stated)
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
-    worded = [field.name for field in schema if not _holds_numbers(field.type)]
+def _id_column(path: Path, part: Path, stated: str | None) -> str:
+    with reading(part, "Parquet"), parquet.ParquetFile(part) as file:
+        schema = file.schema_arrow
+        if stated in schema.names:
+            return str(stated)
+        top = pa.table(next(file.iter_batches(PROBED_ROWS, use_threads=False)))
+    flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    grid = to_typed_grid(top.select(flat).replace_schema_metadata(schema.metadata), str(path))
     # An unnamed index of numbers is most often a row count that restarts in each part.
-    indexed = [n for n in index if n in schema.names and (n in worded or not n.startswith("__"))]
-    named = [name for name in schema.names if names_ids(name)]
-    for found in (indexed, named, [name for name in worded if name == schema.names[0]]):
-        if len(found) == 1:
-            return str(found[0])
-    raise DataError(
-        f"{path} has no one column that clearly holds the sample IDs, by which partitioned views "
-        "are joined. Name it with --id-column."
-    )
+    found = [grid.column_name(column) for column, clue in id_columns(grid) if clue >= Clue.LABEL]
+    found = [
+        name for name in flat if name in found or ("" in found and name.startswith(UNNAMED_INDEX))
+    ]
+    if len(found) != 1:
+        raise DataError(
+            f"{path} has no one column that clearly holds the sample IDs, by which partitioned "
+            "views are joined. Name it with `id_column=...`."
+        )
+    return str(found[0])
 
 
 def _blocks(view: PartitionedView, piece: Piece, cells: int) -> Iterator[tuple[Array, Array]]:

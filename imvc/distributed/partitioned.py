@@ -28,6 +28,7 @@ from imvc.distributed.pools import map_tasks
 from imvc.evaluation.cluster_count import choose_k
 from imvc.inputs.intake import join
 from imvc.io.dataset import Paths
+from imvc.io.options import ReadOptions
 from imvc.io.results.clustering import label_columns, write_run
 from imvc.io.results.folder import LABEL_PARTS, ResultFolder, result_files
 from imvc.model.atomic import atomic_path
@@ -123,7 +124,7 @@ def predict_partitioned(
         The address of a Dask scheduler. An active Dask client is used without it.
     jobs : int, optional
         Without Dask, the number of local worker processes.
-    id_column, drop, exact_ids : optional
+    id_column, drop, exact_ids, na_values, keep_values : optional
         As in `imvc.read`.
     bucket_mb : float, optional
         The size of one task's share of the data, in double precision. The default is 32.
@@ -180,6 +181,8 @@ def _job(
     id_column: str | None = None,
     drop: Sequence[str] = (),
     exact_ids: bool = False,
+    na_values: Any = (),
+    keep_values: Any = (),
     bucket_mb: float = 32,
     force: bool = False,
     details: dict[str, Any] | None = None,
@@ -194,12 +197,17 @@ def _job(
         if (output / LABEL_PARTS).resolve().is_relative_to(path.resolve()):
             raise DataError(f"The labels would land inside the view {path}. Choose another place.")
     cells = math.ceil(bucket_mb * 1e6 / 8)
-    views, pieces = survey(files, cells, id_column, [drop] if isinstance(drop, str) else drop)
+    given = ReadOptions().updated(
+        {"drop": drop, "na_values": na_values, "keep_values": keep_values}
+    )
+    views, pieces = survey(files, cells, id_column, given.drop)
     inputs = {*spared, *(piece.path for piece in pieces)}
     folder = ResultFolder(output, result_files(output), force=force, inputs=inputs)
     spread = partial(map_tasks, jobs=jobs, scheduler=scheduler)
     with folder.writing() as staging:
-        buckets = Buckets(views, staging / "scratch", cells, exact_ids)
+        buckets = Buckets(
+            views, staging / "scratch", cells, exact_ids, given.na_values, given.keep_values
+        )
         buckets.scratch.mkdir()
         dealt = spread(Buckets.deal, enumerate(pieces), buckets, label="regrouping rows")
         yield _Job(

@@ -12,10 +12,12 @@ from imvc.numerics.types import Array
 MISSING = (
     *("", "NA", "N/A", "n/a", "na", "Na", "N.A.", "n.a.", "<NA>", "#N/A", "#NA"),
     *("NaN", "nan", "NAN", "NULL", "null", "Null", r"\N", "?", "."),
-    *("[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]"),
+    *("[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]", "'--"),
 )
 # These mean "no value" among numbers, but may be a level among words, as in "+" and "-".
-MISSING_AMONG_NUMBERS = frozenset(("none", "missing", "unknown", "nd", "-", "--", "–", "—"))
+MISSING_AMONG_NUMBERS = frozenset(
+    ("none", "missing", "unknown", "nd", "-", "--", "–", "—", "not reported", "not available")
+) | {"[not reported]", "[discrepancy]", "[pending]"}
 
 _PLAIN_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _ANY_NUMBER = re.compile(

@@ -1,6 +1,7 @@
-"""Turn one Python object (an array, a DataFrame, an AnnData) into a `Grid`."""
+"""Turn one Python object (an array or a DataFrame) into a `Grid`."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 from imvc.core.errors import DataError
 from imvc.inputs.cells import text_array
 from imvc.inputs.grid import Grid
+from imvc.inputs.id_columns import PROBED_ROWS, id_columns
 from imvc.inputs.ids import names_ids
 from imvc.inputs.table import Table
 from imvc.numerics.types import Array, Matrix
@@ -31,15 +33,16 @@ def to_grid(name: str, values: Any, origin: str = "") -> Grid:
             fields[key] = None if fields[key] is None else _objects(fields[key])
         fields["values"] = _matrix(values.values, label)
         return Grid(**fields)
-    if hasattr(values, "obs_names"):
-        if values.X is None:
-            raise DataError(f"{label} has no matrix X. Pass one of its layers instead.")
-        ids, names = np.asarray(values.obs_names), text_array(values.var_names)
-        return Grid(name, _matrix(values.X[:] if values.isbacked else values.X, label), ids, names)
+    if hasattr(values, "__dask_graph__"):
+        values = values.compute()
     if hasattr(values, "to_pandas"):
         values = values.to_pandas()
     if is_frame(values):
-        return _from_frame(name, values.to_frame() if values.ndim == 1 else values, origin, label)
+        frame = values.to_frame() if values.ndim == 1 else values
+        grid = _from_frame(name, frame, origin, label)
+        if frame.index.name is None and frame.index.dtype.kind in "iu":
+            _refuse_id_column(grid)
+        return replace(grid, is_numbered=has_default_index(frame))
     return Grid(name, _matrix(values, label), origin=origin)
 
 
@@ -60,7 +63,7 @@ def _matrix(values: Any, label: str) -> Matrix:
     except (TypeError, ValueError) as error:
         raise DataError(
             f"{label} must hold real numbers only, in rows of equal length: {error}. "
-            "Word columns are encoded when they come in a DataFrame or a table file."
+            "Categorical columns are encoded when they come in a DataFrame or a table file."
         ) from error
     if values.ndim == 1:
         values = values.reshape(-1, 1)
@@ -74,16 +77,6 @@ def _from_frame(name: str, frame: Any, origin: str, label: str) -> Grid:
 
     ids, names = frame.index.to_numpy(), np.array(list(map(str, frame.columns.tolist())), object)
     kinds = set(frame.dtypes.tolist())
-    if has_default_index(frame):
-        for column in (c for c, each in enumerate(names) if names_ids(each)):
-            if len(frame) > 2 and (cells := frame.iloc[:, column]).is_unique:
-                if cells.dtype.kind == "f" and (cells % 1).any():
-                    continue
-                raise DataError(
-                    f"{label}: the column {names[column]!r} looks like sample IDs, and DataFrames "
-                    f"are joined on their index. Use .set_index({names[column]!r}), or rename "
-                    "the column if it is a measurement."
-                )
     if kinds and all(isinstance(kind, pd.SparseDtype) for kind in kinds):
         if all(kind.fill_value == 0 for kind in kinds):
             return Grid(name, _matrix(frame.sparse.to_coo(), label), ids, names, origin=origin)
@@ -101,6 +94,25 @@ def _from_frame(name: str, frame: Any, origin: str, label: str) -> Grid:
     return Grid(name, values, ids, names, origin=origin, texts=texts, categorical=declared)
 
 
+def _refuse_id_column(grid: Grid) -> None:
+    """A DataFrame is joined on its index, so IDs in a column would be ignored, or be a feature."""
+    named = [c for c in range(grid.values.shape[1]) if names_ids(grid.column_name(c))]
+    if not named or grid.values.shape[0] < 3 or sparse.issparse(grid.values):
+        return
+    top = grid.only_rows(np.arange(len(grid.values)) < PROBED_ROWS)
+    top = replace(top, texts={column: top.column_text(column) for column in named})
+    for column, _ in id_columns(top):
+        if column in named and len(set(top.texts[column])) == len(top.values):
+            if (top.values[:, column] % 1 > 0).any():
+                continue
+            name = grid.column_name(column)
+            raise DataError(
+                f"{grid.label}: the column {name!r} looks like sample IDs, and DataFrames are "
+                f"joined on their index. Use .set_index({name!r}), or rename the column if it is "
+                "a measurement."
+            )
+
+
 def _hashable(cell: Any) -> Any:
     return cell if cell.__hash__ else str(cell)
 
@@ -109,4 +121,4 @@ def has_default_index(values: Any) -> bool:
     """Tell whether a DataFrame's rows are merely numbered from 0."""
     if not is_frame(values) or values.index.name is not None:
         return False
-    return getattr(values.index, "start", None) == 0 and values.index.step == 1
+    return values.index.dtype.kind in "iu" and np.array_equal(values.index, np.arange(len(values)))

@@ -26,6 +26,12 @@ class Grid(Table):
         Columns that are categories whatever they hold.
     has_index : bool
         Whether the file itself says that the first column labels the rows.
+    is_frame : bool
+        Whether it was saved from a DataFrame, where even unnamed row numbers are labels.
+    feature_types : array of shape (n_features,) or None
+        Each column's type, until `by_feature_type` has made a view of each.
+    unlisted_are_zero : bool
+        Whether a feature that has no column is zero throughout, as in a list of mutations.
     """
 
     texts: Mapping[int, Array] = field(default_factory=dict)
@@ -33,6 +39,9 @@ class Grid(Table):
     notation: Notation = field(default_factory=Notation)
     categorical: frozenset[str] = frozenset()
     has_index: bool = False
+    is_frame: bool = False
+    feature_types: Array | None = None
+    unlisted_are_zero: bool = False
 
     def column_name(self, column: int) -> str:
         """Return a column's name, or its number from 1 if there is no header."""
@@ -79,7 +88,7 @@ class Grid(Table):
     def without_columns(self, columns: Iterable[int]) -> Self:
         """Leave out the columns at these positions."""
         kept = np.ones(self.values.shape[1], dtype=bool)
-        kept[list(columns)] = False
+        kept[np.fromiter(columns, np.intp)] = False
         if kept.all():
             return self
         index, position = _index(kept), np.cumsum(kept) - 1
@@ -113,8 +122,8 @@ class Grid(Table):
                 if row not in texts:
                     texts[row] = np.full(len(values), None)
                 texts[row][column] = cells[row]
-        ids, names = self.feature_names, self.ids
-        return replace(self, values=values, ids=ids, feature_names=names, texts=texts, lines=None)
+        labels: dict[str, Any] = {"ids": self.feature_names, "feature_names": self.ids}
+        return replace(self, values=values, texts=texts, lines=None, is_numbered=False, **labels)
 
 
 def _index(kept: Array) -> Any:

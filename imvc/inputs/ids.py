@@ -9,7 +9,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from imvc.core.errors import DataError, examples
+from imvc.core.errors import DataError, ParameterError, examples
 from imvc.inputs.table import Table
 from imvc.numerics.types import Array
 
@@ -46,11 +46,15 @@ def _dashed(ids: Array) -> str:
 
 def harmonize(tables: Sequence[Table], normalize: bool, length: int | None) -> list[Table]:
     """Cut IDs to `length` and, to `normalize`, respell each like the first that it resembles."""
+    if length is not None and (not isinstance(length, int) or length < 1):
+        raise ParameterError(f"IDs are trimmed to 1 character or more; got {length!r}.")
+    if not normalize and length is None:
+        return list(tables)
     first: dict[str, str] = {}
     changed = []
     for table in tables:
         if table.ids is not None:
-            old = table.ids.tolist()
+            old = list(map(str, table.ids.tolist()))
             new = [each[:length] for each in old]
             if normalize:
                 new = list(map(first.setdefault, normalized(np.array(new, dtype=object)), new))
@@ -80,13 +84,15 @@ def align(tables: Sequence[Table], exact: bool = False) -> tuple[Array, list[Arr
     """
     if all(table.ids is None for table in tables):
         return _by_position(tables)
+    if not exact and all(table.is_numbered for table in tables):
+        _refuse_unequal_numberings(tables)
     import pandas as pd
 
     for table in tables:
         if table.ids is None:
             raise DataError(
                 f"{table.label} has no sample IDs, while other views do. Give all views IDs "
-                "(--id-column names their column), or none to match rows by position."
+                "(`id_column=...` names their column), or none to match rows by position."
             )
     indexes = [pd.Index(table.ids, tupleize_cols=False) for table in tables]
     if len({index.inferred_type == "string" for index in indexes if len(index)}) > 1:
@@ -112,6 +118,7 @@ def align(tables: Sequence[Table], exact: bool = False) -> tuple[Array, list[Arr
             )
     if not exact and sample_ids.dtype == object:
         _refuse_near_matches(tables, sample_ids, listed)
+        _refuse_other_endings(tables, sample_ids, listed)
     return sample_ids, positions
 
 
@@ -120,14 +127,64 @@ def _by_position(tables: Sequence[Table]) -> tuple[Array, list[Array]]:
         sizes = ", ".join(f"{t.origin or t.name}: {t.values.shape[0]:,}" for t in tables)
         turned = len({table.values.shape[1] for table in tables}) == 1
         raise DataError(
-            f"Views without sample IDs must have the same number of rows ({sizes}). "
-            "Give them IDs (--ids, if the first column holds them), or mark a missing view with "
-            "a row of NaN."
-            + " Their columns do agree: if those are the samples, use --transpose."
+            f"Views without sample IDs must have the same number of rows ({sizes}). Give them IDs "
+            "(`ids=True`, if the first column holds them), or mark a missing view with a row of "
+            "NaN."
+            + " Their columns do agree: if those are the samples, use `transpose=True`."
             * turned
         )
     everyone = np.arange(tables[0].values.shape[0])
     return everyone, [everyone] * len(tables)
+
+
+def _refuse_unequal_numberings(tables: Sequence[Table]) -> None:
+    if len({table.values.shape[0] for table in tables} - {0}) > 1:
+        sizes = ", ".join(f"{t.origin or t.name}: {t.values.shape[0]:,}" for t in tables)
+        raise DataError(
+            f"The views have only the default row names 0, 1, 2..., and differ in length "
+            f"({sizes}), so nothing says which samples are absent. Name the rows by the sample "
+            "IDs; or, if the numbers do identify the samples, use `exact_ids=True`."
+        )
+
+
+def shared_start(first: Array, second: Array) -> tuple[int, float]:
+    """Find barcodes that differ in their last fields only, such as two aliquots of one tumour.
+
+    Return the length at which the IDs agree best, and the share of the shorter list that agrees.
+    """
+    best, found = (False, 0.0), (0, 0.0)
+    for field in list(re.finditer(r"[-._]", str(first[len(first) // 2])))[:12]:
+        length = field.start()
+        starts = [_starts(ids, length) for ids in (first, second)]
+        distinct = min(len(starts[0]) / len(first), len(starts[1]) / len(second))
+        if 2 * distinct > 1:
+            share = len(starts[0] & starts[1]) / min(map(len, starts))
+            if (merit := (distinct == 1 and share >= 0.5, round(share, 1))) > best:
+                best, found = merit, (length, share)
+    return found
+
+
+def _starts(ids: Array, length: int) -> set[str]:
+    # The character after the cut counts, unless it is a separator: S1-a does not begin S10-a.
+    return {
+        each.removesuffix("-") for each in _dashed(ids.astype(f"U{length + 1}")).split("\n")[1:]
+    }
+
+
+def _refuse_other_endings(tables: Sequence[Table], ids: Array, listed: Array) -> None:
+    alone = listed.sum(axis=1) == 1
+    sizes = listed.sum(axis=0)
+    for a, b in combinations(np.flatnonzero(sizes > 2).tolist(), 2):
+        if alone[listed[:, a]].all() or alone[listed[:, b]].all():
+            first, second = ids[listed[:, a]], ids[listed[:, b]]
+            length, share = shared_start(first, second)
+            if share >= 0.5:
+                raise DataError(
+                    f"Sample IDs nearly match across views: {tables[a].label} has "
+                    f"{examples(first[:2])}, and {tables[b].label} has {examples(second[:2])}. If "
+                    f"their first {length} characters name the sample, use `trim_ids={length}`; "
+                    "if these are different samples, use `exact_ids=True`."
+                )
 
 
 def _refuse_near_matches(tables: Sequence[Table], ids: Array, listed: Array) -> None:
@@ -144,11 +201,12 @@ def _refuse_near_matches(tables: Sequence[Table], ids: Array, listed: Array) -> 
                 " and ".join(f"{ids[i]!r} in {tables[listed[i].argmax()].label}" for i in pair)
                 for pair in pairs
             )
-            fix = f"--trim-ids {len(str(ids[pairs[0][0]]))}" if is_length else "--normalize-ids"
+            fix = (
+                f"`trim_ids={len(str(ids[pairs[0][0]]))}`" if is_length else "`normalize_ids=True`"
+            )
             raise DataError(
                 f"Sample IDs nearly match across views: {shown}. If these are the same samples, "
-                f"make the IDs equal or use {fix}; if they are not, use --exact-ids "
-                "(in Python: imvc.as_views(views, exact_ids=True))."
+                f"make the IDs equal or use {fix}; if they are not, use `exact_ids=True`."
             )
 
 

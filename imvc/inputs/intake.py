@@ -1,8 +1,10 @@
 """The door: check whatever the user passes as `views`, and convert it to `Views`, once."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from inspect import signature
 from os import PathLike
 from typing import Any
 
@@ -10,19 +12,24 @@ import numpy as np
 from scipy import sparse
 
 from imvc.core.data import View, Views
-from imvc.core.errors import DataError, ImvcWarning, examples
+from imvc.core.errors import DataError, examples
 from imvc.core.kinds import Kind
-from imvc.inputs.categories import encode
+from imvc.inputs.annotated import by_feature_type, from_object, is_annotated
+from imvc.inputs.categories import encode_all
 from imvc.inputs.frames import has_default_index, is_frame, to_grid
-from imvc.inputs.ids import align
+from imvc.inputs.grid import Grid
+from imvc.inputs.ids import align, harmonize
 from imvc.inputs.precomputed import in_row_order, observed_block
 from imvc.inputs.rows import DeferredRows
-from imvc.inputs.schema import ViewSchema, find_views
+from imvc.inputs.schema import ViewSchema, find_views, was_one_view
+from imvc.inputs.sentinels import blanked, refuse_sentinels
 from imvc.inputs.table import Table
 from imvc.numerics.types import Array
 
 _BLOCK_CELLS = 2**17
 _DEFERRED_ABOVE = 4_096
+_MOST_VECTORS = 16
+_PROBED_ROWS = 200
 
 
 def as_views(
@@ -30,6 +37,15 @@ def as_views(
     mask: Any = None,
     *,
     exact_ids: bool = False,
+    normalize_ids: bool = False,
+    trim_ids: int | None = None,
+    select: Any = (),
+    drop: Any = (),
+    categorical: Any = (),
+    drop_unusable: bool = False,
+    na_values: Any = (),
+    keep_values: Any = (),
+    zero_rows_missing: bool = False,
     like: Sequence[ViewSchema] = (),
     defer: bool = False,
 ) -> Views:
@@ -41,9 +57,16 @@ def as_views(
     mask : array or DataFrame of shape (n_samples, n_views)
         True where a view is observed. A DataFrame is matched by ID and by view name.
     exact_ids : bool
-        Accept IDs that nearly match across views as different samples.
+        Accept IDs that nearly match across views as different samples, and default row numbers
+        as IDs.
+    select : str or list of str
+        The modalities, layers, ``obsm`` entries or feature types to take from AnnData and MuData.
+    normalize_ids, trim_ids, drop, categorical, drop_unusable, zero_rows_missing
+        As in `imvc.read`.
+    na_values, keep_values : value or list
+        Values, such as -999, that stand for a missing value; and those that only seem to.
     like : list of ViewSchema
-        A model's ``schema_``, so that word columns are read as they were in training.
+        A model's ``schema_``, so that categorical columns are read as they were in training.
     defer : bool
         For imvc's own use: leave a large dense view's observed rows where they are.
     """
@@ -51,31 +74,100 @@ def as_views(
         if mask is not None:
             views = views.hide(checked_mask(mask, views.sample_ids, views.names))
         return with_everyone_observed(views)
+    with _pointing_here():
+        slotted = _slotted(views, _listed(select), like)
+        slots = [slot for slot, grid in enumerate(slotted) if grid is not None]
+        grids = [grid for grid in slotted if grid is not None]
+        drop, categorical, na_values = map(_listed, (drop, categorical, na_values))
+        _check_names(grids, () if like else drop + categorical)
+        if like:
+            matched = find_views(like, grids, slots, len(slotted))
+            grids = list(map(ViewSchema.prepare, matched, grids))
+        grids = [with_options(g, drop, categorical, na_values, zero_rows_missing) for g in grids]
+        tables = encode_all(grids, [drop_unusable] * len(grids))
+        tables = harmonize(tables, normalize_ids, trim_ids)
+        joined = join(tables, mask, exact_ids=exact_ids, defer=defer)
+        refuse_sentinels(joined, [_listed(keep_values)] * len(tables), [t.label for t in tables])
+    return joined
+
+
+@contextmanager
+def _pointing_here() -> Iterator[None]:
+    """Say where a message's keywords go, since the user may have called a model's method."""
+    try:
+        yield
+    except DataError as error:
+        if set(re.findall(r"`(\w+)=", str(error))) & set(signature(as_views).parameters):
+            error.args = (f"{error} The keyword goes to imvc.as_views, and its result to a model.",)
+        raise
+
+
+def _check_names(grids: Sequence[Grid], names: Sequence[str]) -> None:
+    for name in names:
+        if not any(grid.positions([name]) for grid in grids):
+            raise DataError(f"No view has a column named {name!r}. Check its spelling.")
+
+
+def with_options(
+    grid: Grid,
+    drop: Sequence[str],
+    categorical: Sequence[str],
+    na_values: Sequence[str],
+    zero_rows_missing: bool,
+) -> Grid:
+    """Apply the options that files and Python objects share, to a grid with samples in rows."""
+    grid = grid.without_columns(grid.positions(drop))
+    return replace(
+        grid,
+        values=blanked(grid.values, na_values),
+        notation=replace(grid.notation, na_values=na_values),
+        categorical=grid.categorical.union(categorical),
+        zero_rows_missing=zero_rows_missing or grid.zero_rows_missing,
+    )
+
+
+def _listed(values: Any) -> list[str]:
+    return [str(each) for each in (values if isinstance(values, list | tuple | set) else [values])]
+
+
+def _slotted(views: Any, select: Sequence[str], like: Sequence[ViewSchema]) -> list[Grid | None]:
+    """Return a grid for each view, and None where a list leaves one out."""
     named = _named(views)
-    given = [(name, values) for name, values in named if values is not None]
-    grids = [to_grid(name, values) for name, values in given]
-    if like:
-        slots = [slot for slot, (_, values) in enumerate(named) if values is not None]
-        grids = list(map(ViewSchema.prepare, find_views(like, grids, slots, len(named)), grids))
-    numbered = {len(values) for _, values in given if has_default_index(values)}
-    if len(numbered) > 1:
-        warnings.warn(
-            "DataFrames of different lengths were joined on their row numbers 0, 1, 2... "
-            "If those do not identify the samples, set each index to the sample IDs.",
-            ImvcWarning,
-            stacklevel=2,
+    if select and not any(is_annotated(values) for _, values in named):
+        raise DataError("Only AnnData and MuData have parts to select. Pass the views you want.")
+    grids: list[Grid | None] = []
+    for name, values in named:
+        if not is_annotated(values):
+            grids.append(None if values is None else to_grid(name, values))
+            continue
+        for grid in from_object("" if values is views else name, values, select):
+            parts = [grid] if was_one_view(like, grid) else by_feature_type(grid)
+            grids += [replace(part, name=part.name or name) for part in parts]
+    return grids
+
+
+def _is_one_table(views: Any) -> bool:
+    """Tell rows of numbers from a list of views."""
+    if not isinstance(views, list | tuple) or not views:
+        return isinstance(views, Table) or len(getattr(views, "shape", ())) == 2
+    if len(views) > _MOST_VECTORS and all(getattr(each, "ndim", 0) == 1 for each in views):
+        raise DataError(
+            f"The views are {len(views):,} one-dimensional arrays, which could be samples or "
+            "features. Pass np.array(rows) or np.column_stack(columns), or a dict of views."
         )
-    return join(list(map(encode, grids)), mask, exact_ids=exact_ids, defer=defer)
+    return all(
+        isinstance(row, list | tuple) and row and (row[0] is None or np.isscalar(row[0]))
+        for row in views
+    )
 
 
 def _named(views: Any) -> list[tuple[str, Any]]:
-    views = getattr(views, "mod", views) if hasattr(views, "obs_names") else views
     if is_frame(views) and views.ndim == 2 and views.columns.nlevels == 2:
         owners = views.columns.get_level_values(0)
         views = {
             name: views.loc[:, owners == name].droplevel(0, axis=1) for name in owners.unique()
         }
-    if isinstance(views, Table) or len(getattr(views, "shape", ())) == 2:
+    if is_annotated(views) or _is_one_table(views):
         views = [views]
     if isinstance(views, Mapping):
         return [(str(name), values) for name, values in views.items()]
@@ -189,11 +281,19 @@ def _observed_rows(table: Table, values: Any, local: Array, ids: Array, notes: l
             )
         is_blank[rows] = (block != block).sum(axis=1) == values.shape[1]
         is_zero[rows] = (block != 0).sum(axis=1) == 0
-    if is_zero.any() and (table.zero_rows_missing or values.shape[1] > 1):
+    if is_zero.any() and (table.zero_rows_missing or _rarely_zero(values, local[~is_zero[local]])):
         verdict = (
             "They count as missing."
             if table.zero_rows_missing
-            else "They count as measured; if they mean a missing view, use --zero-rows-missing."
+            else "They count as measured. If the view is missing, use `zero_rows_missing=True`."
         )
         notes.append(f"{table.label}: all values are 0 for {examples(ids[is_zero])}. {verdict}")
     return local[~(is_blank | (is_zero & table.zero_rows_missing))[local]]
+
+
+def _rarely_zero(values: Any, others: Array) -> bool:
+    """Tell whether a row of zeros is odd. Among mutations or other rare events, it is not."""
+    rows = values[others[:: len(others) // _PROBED_ROWS + 1]]
+    filled = np.asarray((rows != 0).sum(axis=1)).ravel()
+    is_binary = not ((rows != 0).sum() - (rows == 1).sum() - (rows != rows).sum())
+    return values.shape[1] > 1 and not (is_binary or (filled < min(3, values.shape[1])).any())

@@ -1,7 +1,7 @@
 """What a model remembers of its input, so that new samples reach the stages in the same form."""
 
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -108,6 +108,7 @@ class ViewSchema:
             if self.categories:
                 values, names = self._with_trained_levels(view)
             order = _find_columns(self.feature_names, names)
+            self._refuse_repeated(view.feature_names)
             if (order < 0).any():
                 raise DataError(
                     f"View {self.name!r} lacks columns that the model was fitted on: "
@@ -124,6 +125,8 @@ class ViewSchema:
         if self.feature_names is None:
             return grid
         known = source_columns(self)
+        if grid.unlisted_are_zero:
+            grid = _with_zero_columns(grid, self.feature_names)
         names = {column: grid.column_name(column) for column in range(grid.values.shape[1])}
         words = {name.casefold() for name in self.categories}
         grid = replace(
@@ -133,8 +136,23 @@ class ViewSchema:
             return grid.without_columns(c for c in grid.texts if names[c].casefold() not in known)
         return grid
 
+    def _refuse_repeated(self, names: Any) -> None:
+        """Columns of one name can be told apart only if all columns keep their order."""
+        trained: Any = self.feature_names
+        spelling = str if set(trained) <= set(names) else str.casefold
+        own, new = ([spelling(name) for name in each] for each in (trained, names))
+        counts, wanted = Counter(own) | Counter(new), set(own)
+        repeated = [name for name in trained if counts[spelling(name)] > 1]
+        if repeated and [name for name in new if name in wanted] != own:
+            raise DataError(
+                f"View {self.name!r} has several columns named "
+                f"{examples(dict.fromkeys(repeated))}, and its columns are not those of training "
+                "in the same order, so nothing says which is which. Put them in that order, or "
+                "make the names differ and fit again."
+            )
+
     def _with_trained_levels(self, view: View) -> tuple[Array, Any]:
-        """Encode each word column again, with the levels that training saw."""
+        """Encode each categorical column again, with the levels that training saw."""
         values, names = dense(view.values), list(view.feature_names)  # type: ignore[arg-type]
         own = {name.casefold(): (name, levels) for name, levels in view.categories.items()}
         position = {name.casefold(): column for column, name in enumerate(names)}
@@ -219,6 +237,24 @@ def source_columns(view: ViewSchema | View | Table) -> set[str]:
         return set()
     encoded = {name for item in view.categories.items() for name in level_names(*item)}
     return {name.casefold() for name in {*view.feature_names, *view.categories} - encoded}
+
+
+def was_one_view(schema: Sequence[ViewSchema], grid: Grid) -> bool:
+    """Tell whether a model learned from several of these types of features as a single view."""
+    if not schema or grid.feature_types is None or grid.feature_names is None:
+        return False
+    kinds, names = grid.feature_types, [name.casefold() for name in grid.feature_names]
+    parts = [{n for n, k in zip(names, kinds, strict=True) if k == kind} for kind in set(kinds)]
+    trained = map(source_columns, schema)
+    return any(known <= set(names) and not any(known <= p for p in parts) for known in trained)
+
+
+def _with_zero_columns(grid: Grid, wanted: Array) -> Grid:
+    names: Any = grid.feature_names
+    absent = wanted[~np.isin(wanted.astype(str), names.astype(str))]
+    zeros = sparse.csr_array((grid.values.shape[0], len(absent)))
+    values = sparse.hstack([grid.values, zeros], format="csr")
+    return replace(grid, values=values, feature_names=np.append(names, absent))
 
 
 def convert(schema: list[ViewSchema], views: Views) -> Views:

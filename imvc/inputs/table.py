@@ -18,13 +18,15 @@ class Table:
     ids : array of shape (n_rows,) or None
         Without IDs, rows are matched by position.
     categories : mapping
-        The levels of each word column that `values` holds encoded.
+        The levels of each categorical column that `values` holds encoded.
     origin : str
         How messages refer to the table, such as its file.
     notes : tuple of str
         What was decided on the way here.
     zero_rows_missing : bool
         Whether a row of zeros is a missing view too.
+    is_numbered : bool
+        Whether `ids` are only the numbers 0, 1, 2... that a library gives to unnamed rows.
     """
 
     name: str
@@ -36,6 +38,7 @@ class Table:
     origin: str = ""
     notes: tuple[str, ...] = ()
     zero_rows_missing: bool = False
+    is_numbered: bool = False
 
     @property
     def label(self) -> str:

@@ -7,7 +7,7 @@ for what it can explain; any other exception is reported as a damaged file.
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,6 +35,11 @@ class Contents:
     orders : array of shape (n_folds, n_rows) or None
     oriented : bool
         Whether the rows are known to be the samples.
+    transpose : bool or None
+        Whether this format has its samples in columns. The user's option overrides it.
+    unlisted : callable or None
+        For a file that lists events, such as mutations. It gets the file's table and the IDs
+        that only other files have, and returns the table with rows for those that had no event.
     """
 
     tables: list[Table] = field(default_factory=list)
@@ -43,6 +48,8 @@ class Contents:
     orders: Array | None = None
     notes: list[str] = field(default_factory=list)
     oriented: bool = False
+    transpose: bool | None = None
+    unlisted: Callable[[Table, Array], Table] | None = None
 
 
 def names_labels(name: str) -> bool:

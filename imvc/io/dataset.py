@@ -15,6 +15,7 @@ from imvc.core.errors import DataError, ParameterError
 from imvc.inputs.cells import text_array
 from imvc.inputs.ids import align, harmonize
 from imvc.inputs.intake import assemble, checked_mask, with_everyone_observed
+from imvc.inputs.sentinels import refuse_sentinels
 from imvc.io import manifest
 from imvc.io.contents import Contents
 from imvc.io.files import checksum
@@ -90,7 +91,8 @@ def read_dataset(
     fold : int
         Which mask to apply, from 1, among those in the file `mask` or in the data file.
     transpose : bool or list of str
-        Whether the samples are in columns, or the views where they are. By default IDs decide.
+        Whether the samples are in columns, or the views where they are. By default labels
+        decide, or reading stops and asks.
     normalize_ids : bool
         Match IDs regardless of case, punctuation and leading zeros.
     trim_ids : int
@@ -109,16 +111,18 @@ def read_dataset(
     fold = stated.get("fold") if fold is None else fold
     trim_ids = stated.get("trim_ids") if trim_ids is None else trim_ids
     normalize_ids = normalize_ids or stated.get("normalize_ids", False)
-    if trim_ids is not None and (not isinstance(trim_ids, int) or trim_ids < 1):
-        raise ParameterError(f"IDs are trimmed to 1 character or more; got {trim_ids!r}.")
     files = read_tables(sources, transpose, getattr(like, "schema_", like) or ())
     tables = [table for contents in files for table in contents.tables]
     for source, contents in zip(sources, files, strict=True):
         found = {table.name: list(table.values.shape) for table in contents.tables}
         shapes.setdefault(source.path, {}).update(found)
-    if normalize_ids or trim_ids:
-        tables = harmonize(tables, normalize_ids, trim_ids)
+    tables = harmonize(tables, normalize_ids, trim_ids)
     sample_ids, positions = align(tables, exact_ids or stated.get("exact_ids", False))
+    completers = [contents.unlisted for contents in files for _ in contents.tables]
+    for place, (complete, rows) in enumerate(zip(completers, positions, strict=True)):
+        if complete and (others := np.setdiff1d(np.arange(len(sample_ids)), rows)).size:
+            tables[place] = complete(tables[place], sample_ids[others])
+            positions[place] = np.append(rows, others)[: tables[place].values.shape[0]]
 
     names = [table.name for table in tables]
     notes = [note for contents in files for note in contents.notes]
@@ -127,7 +131,9 @@ def read_dataset(
         shapes.setdefault(Path(mask), {})
         folds = read_folds(Path(mask), sample_ids, names)
         if fold is None and len(folds) > 1:
-            notes.append(f"{mask} holds {len(folds)} masks. Using the first; --fold picks another.")
+            notes.append(
+                f"{mask} holds {len(folds)} masks. Using the first; `fold=...` picks another."
+            )
         mask, fold = pick_fold(folds, fold, mask), None
     holder = next((s.path for s, c in zip(sources, files, strict=True) if c.masks is not None), "")
     if stored is not None and (fold is not None or len(stored) == 1):
@@ -135,10 +141,16 @@ def read_dataset(
         own, stored = pick_fold(stored, fold, holder), None
         mask = own if mask is None else own & checked_mask(mask, sample_ids, names)
     elif fold is not None:
-        raise ParameterError("--fold picks one of several masks, and there are none. Add --mask.")
+        raise ParameterError(
+            "`fold=...` picks one of several masks, and there are none. Add `mask=...`."
+        )
     elif stored is not None and mask is None:
-        notes.append(f"{holder} holds {len(stored)} masks. None is applied; --fold N applies one.")
+        notes.append(
+            f"{holder} holds {len(stored)} masks. None is applied; `fold=...` applies one."
+        )
     views = assemble(tables, sample_ids, positions, mask)
+    kept = [s.options.keep_values for s, c in zip(sources, files, strict=True) for _ in c.tables]
+    refuse_sentinels(views, kept, [table.label for table in tables])
     views = replace(views, notes=tuple(dict.fromkeys([*notes, *views.notes])))
     return Dataset(
         views if keep_unobserved else with_everyone_observed(views),

@@ -1,6 +1,7 @@
 """Pick a file's reader, and turn whatever goes wrong in it into one clear message."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,12 +12,13 @@ from imvc.core.registry import registry
 from imvc.core.specs import ReaderSpec
 from imvc.io.contents import Contents
 from imvc.io.formats import COMPRESSIONS
+from imvc.io.formats.compression import open_text
 from imvc.io.options import ReadOptions
 
+_SIGNATURE_CHARACTERS = 2**18
 _REFUSED = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib", ".pt"), "a pickle, which could run code"),
     **dict.fromkeys((".rds", ".rda", ".rdata"), "an R data file"),
-    **dict.fromkeys((".h5", ".hdf5"), "an HDF5 file of unknown layout"),
     **dict.fromkeys((".json", ".jsonl", ".xml", ".html", ".pdf"), "not a table"),
     ".imvc": "a model",
 }
@@ -35,15 +37,37 @@ def find_reader(path: Path) -> tuple[ReaderSpec, str]:
         length, spec = max(fitting, key=lambda pair: pair[0])
         return spec, name[:-length] or name
     if path.is_dir():
-        return readers["parquet"], name
+        names = [each.name for each in files_in(path)]
+        marked = (
+            s for s in readers.values() if s.marker and any(map(re.compile(s.marker).search, names))
+        )
+        return next(marked, readers["parquet"]), name
     if what := _REFUSED.get(path.suffix.lower()):
         raise DataError(f"{path} is {what}. Save each view as CSV, Parquet or .npy instead.")
     return readers["text"], Path(path.stem if path.suffix in COMPRESSIONS else name).stem
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Return the files in a folder and one level down, except hidden ones."""
+    return sorted(
+        p for level in ("[!.]*", "[!.]*/[!.]*") for p in folder.glob(level) if p.is_file()
+    )
+
+
+def _recognized(path: Path, plain: ReaderSpec, options: ReadOptions) -> ReaderSpec:
+    """Return the reader whose signature a text file begins with, or else the plain one."""
+    if not path.is_file():  # A pipe can be read only once.
+        return plain
+    with reading(path, plain.name), open_text(path, options.encoding, errors="replace") as file:
+        start = file.read(_SIGNATURE_CHARACTERS).replace('"', "")
+    signed = (spec for spec in registry().readers.values() if spec.signature)
+    return next((spec for spec in signed if re.match(str(spec.signature), start, re.M)), plain)
+
+
 def read_file(path: Path, options: ReadOptions) -> Contents:
     """Run a file's reader, and give each table a name and an origin."""
     spec, stem = find_reader(path)
+    spec = _recognized(path, spec, options) if spec.name == "text" else spec
     reader = registry().load(spec)
     with reading(path, spec.name):
         found = reader(path, options)
@@ -85,8 +109,8 @@ def checksum(path: Path) -> str | None:
     if path.is_dir():
         from imvc.io.formats.arrow import parquet_parts
 
-        parts = "".join(str(checksum(part)) for part in parquet_parts(path))
-        return hashlib.sha256(parts.encode()).hexdigest()
+        parts = parquet_parts(path) if find_reader(path)[0].name == "parquet" else files_in(path)
+        return hashlib.sha256("".join(str(checksum(part)) for part in parts).encode()).hexdigest()
     if not path.is_file():
         return None
     with path.open("rb") as file:

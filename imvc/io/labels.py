@@ -10,6 +10,7 @@ from imvc.core.errors import DataError, examples, suggest
 from imvc.inputs.cells import MISSING, text_array
 from imvc.inputs.frames import to_grid
 from imvc.inputs.grid import Grid
+from imvc.inputs.id_columns import Clue
 from imvc.inputs.ids import align
 from imvc.io.contents import names_labels
 from imvc.io.files import find_reader, read_file, reading
@@ -17,7 +18,7 @@ from imvc.io.formats.arrays import load_npy, load_variables
 from imvc.io.formats.variables import take_ids, take_labels
 from imvc.io.options import ReadOptions
 from imvc.io.results.writers import unescape
-from imvc.io.tables.draft import Clue, Draft
+from imvc.io.tables.draft import Draft
 from imvc.io.tables.layout import settle, without_empty_columns
 
 
@@ -69,7 +70,7 @@ def labels_in(
     if len(fitting) != 1 or fitting[0] not in names:
         raise DataError(
             f"{grid.label} has the columns {examples(names, 12)}. Name the one that holds the "
-            f"labels with --column.{suggest(column, names) if column else ''}"
+            f"labels with `column=...`.{suggest(column, names) if column else ''}"
         )
     labels = unescape(grid.column_text(names.index(fitting[0])))
     blanks = frozenset(MISSING)

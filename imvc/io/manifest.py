@@ -34,7 +34,7 @@ def read_manifest(path: Path, defaults: ReadOptions) -> tuple[list[Source], dict
     if not views or not isinstance(views, list | dict):
         raise DataError(
             f"{path} is not a manifest: it needs `views:`, with a `file:` for each view. "
-            "A recipe goes after --method."
+            "A recipe goes after `method=...`."
         )
     shared = _settings(manifest)
     del shared["views"]

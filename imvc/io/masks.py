@@ -15,7 +15,7 @@ from imvc.inputs.frames import to_grid
 from imvc.inputs.ids import align
 from imvc.io.files import find_reader, read_file, reading
 from imvc.io.formats.arrays import load_npy, load_variables
-from imvc.io.formats.variables import as_folds, take_masks
+from imvc.io.formats.variables import as_folds, mask_of_absent, take_absent, take_masks
 from imvc.io.labels import with_ids
 from imvc.io.options import ReadOptions
 from imvc.numerics.types import Array
@@ -45,6 +45,8 @@ def read_folds(path: Path, sample_ids: Array, names: Sequence[str]) -> Array:
         with reading(path, form):
             variables = {"mask": load_npy(path)} if form == "npy" else load_variables(path)
             only = next(iter(variables.values())) if len(variables) == 1 else None
+            if absent := take_absent(variables):
+                return mask_of_absent(path, absent, shape)
             folds = take_masks(variables) if only is None else as_folds(only)
         if folds is None:
             raise DataError(f"{path} holds no variable named mask, masks or folds. Rename one.")

@@ -1,6 +1,7 @@
 """The settings that decide what a file leaves open."""
 
 import codecs
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -33,15 +34,22 @@ class ReadOptions:
         The name of the column that holds them.
     drop, categorical : tuple of str
         Columns to leave out, and columns that are categories whatever they hold.
+    columns : str
+        A regular expression. Where it is found in some columns' names, only those and the IDs are
+        read. Its first group, if it has one, is the column's new name.
+    drop_unusable : bool
+        Leave out every column that is neither numbers nor a category.
     na_values : tuple of str
         Further spellings of a missing value.
+    keep_values : tuple of str
+        Numbers such as -999 that look like codes for a missing value, and are measurements.
     separator, decimal, encoding : str
         For text files. A space stands for any run of white space.
     select : tuple of str
-        The sheets, variables or modalities to read, from a file that holds several.
+        The sheets, variables, modalities or layers to read, from a file that holds several.
     kind : {"features", "kernels", "distances", "graphs"}
     absent : {"zero", "missing"}
-        What a cell is that a long table does not list.
+        What a cell is that a long table or a list of mutations does not list.
     zero_rows_missing : bool
         Whether a row of zeros is a missing view.
     """
@@ -60,6 +68,9 @@ class ReadOptions:
     kind: str | None = None
     absent: str | None = None
     zero_rows_missing: bool = False
+    columns: str | None = None
+    drop_unusable: bool = False
+    keep_values: tuple[str, ...] = ()
 
     def updated(self, settings: Mapping[str, Any]) -> Self:
         """Return these options with a user's settings, checked. None changes nothing."""
@@ -88,6 +99,14 @@ def _checked(key: str, kind: Any, value: Any) -> Any:
         raise ParameterError(f"The option {key!r} is one of {allowed}; got {value!r:.80}.")
     if key == "separator" and (len(value) != 1 or value in '"\r\n'):
         raise ParameterError(f"The separator is one character, or 'tab'; got {value!r:.80}.")
+    if key == "columns":
+        try:
+            re.compile(value)
+        except re.error as error:
+            raise ParameterError(
+                "`columns=...` takes a regular expression, such as 'LFQ intensity (.*)' or "
+                f"'-01$'; {value!r:.80} is none: {error}."
+            ) from None
     if key == "encoding":
         try:
             value = codecs.lookup(value).name

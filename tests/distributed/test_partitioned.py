@@ -151,8 +151,8 @@ def test_a_view_that_most_buckets_lack(data, serial, tmp_path):
         (lambda frame: [frame, frame[:1]], "duplicate sample IDs"),
         (lambda frame: [frame[:50], frame[50:].drop(columns="b3")], "differ in the columns 'b3'"),
         (lambda frame: [frame.assign(note="text")], "'note' holds .*string"),
-        (lambda frame: [frame.reset_index(drop=True)], "--id-column"),
-        (lambda frame: [frame.rename(index=str.upper)], "normalize-ids|exact-ids"),
+        (lambda frame: [frame.reset_index(drop=True)], "`id_column="),
+        (lambda frame: [frame.rename(index=str.upper)], "normalize_ids.*exact_ids"),
         (lambda frame: [frame[:0]], "empty"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Word columns, Python objects, precomputed matrices, and new samples for a model."""
+"""Categorical columns, Python objects, precomputed matrices, and new samples for a model."""
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ def test_letter_case_merges_words_but_not_genotypes(write):
 
 def test_codes_are_categories_on_request(write):
     path = write("id,stage\na,1\nb,3a\nc,1\n")
-    with pytest.raises(DataError, match="--categorical"):
+    with pytest.raises(DataError, match="`categorical="):
         imvc.read(path)
     assert imvc.read(path, categorical="stage")[0].categories == {"stage": ("1", "3a")}
     frame = pd.DataFrame({"site": pd.Categorical([3, 5, 3])})
@@ -162,3 +162,67 @@ def test_a_wrong_precomputed_matrix_is_refused(distances, change, message):
     change(distances).to_csv("d.csv")
     with pytest.raises(DataError, match=message):
         imvc.read("d.csv", kind="distances")
+
+
+def test_one_run_names_every_unusable_column_and_one_option_leaves_them_out(frames):
+    count = np.arange(30)
+    frames["a"].assign(
+        form_date=[f"3/{n + 1}/11" for n in count],
+        histology=["solid", "mixed", "0"] * 10,
+        vial=[f"V{n}x" for n in count],
+        psa=["<0.1", *count[1:]],
+    ).to_csv("a.csv")
+    frames["b"].assign(remark=[f"seen {n}" for n in range(24)]).to_csv("b.csv")
+    with pytest.raises(DataError, match="`drop_unusable=True") as caught:
+        imvc.read(["a.csv", "b.csv"])
+    assert all(f"'{name}'" in str(caught.value) for name in ("form_date", "vial", "psa", "remark"))
+    views = imvc.read(["a.csv", "b.csv"], drop_unusable=True)
+    assert views["a"].categories == {"histology": ("0", "mixed", "solid")}
+    assert [view.n_features for view in views] == [7, 3]
+    frame = pd.read_csv("a.csv", index_col=0)
+    assert imvc.as_views(frame, drop_unusable=True)[0].n_features == 7
+
+
+def test_every_unreadable_file_is_named(write):
+    with pytest.raises(DataError, match=r"(?s)a.csv is empty.*gone.csv does not exist"):
+        imvc.read([write(""), "gone.csv"])
+
+
+def test_repeated_feature_names_are_never_mixed_up(frames):
+    frame = frames["a"].set_axis(["G1", "G2", "G1", "G3"], axis=1)
+    model = imvc.make("concat", n_clusters=3, random_state=0).fit([frame])
+    np.testing.assert_array_equal(model.predict([frame.assign(extra=1)]), model.labels_)
+    with pytest.raises(DataError, match="several columns named 'G1'"):
+        model.predict([frame.iloc[:, ::-1]])
+    model.fit([frames["a"]])
+    with pytest.raises(DataError, match="several columns named 'tp'"):
+        model.predict([frames["a"].iloc[:, [0, 1, 2, 3, 0]]])
+
+
+def test_a_sample_without_mutations_draws_no_advice(rng):
+    mutations = rng.random((40, 30)) < 0.1
+    mutations[3] = False
+    assert imvc.as_views([mutations]).notes == ()
+
+
+def test_dask_frames_are_joined_by_id(frames, assert_holds):
+    import dask.dataframe as dd
+
+    assert_holds(imvc.as_views({k: dd.from_pandas(f, 2) for k, f in frames.items()}), frames)
+
+
+def test_rows_of_numbers_are_one_view(rng):
+    values = rng.normal(size=(150, 12))
+    (view,) = imvc.as_views(values.tolist())
+    np.testing.assert_array_equal(view.values, values)
+    assert len(imvc.as_views([values.tolist(), values.tolist()])) == 2
+    with pytest.raises(DataError, match="150 one-dimensional arrays"):
+        imvc.as_views(list(values))
+
+
+def test_default_row_numbers_do_not_join_frames_of_different_lengths(frames):
+    bare = [frame.reset_index(drop=True) for frame in frames.values()]
+    with pytest.raises(DataError, match="default row names"):
+        imvc.as_views(bare)
+    assert imvc.as_views(bare, exact_ids=True).n_samples == 30
+    assert imvc.as_views([bare[0], bare[0][::2]])[1].rows.tolist() == list(range(0, 30, 2))

@@ -1,5 +1,6 @@
 """MATLAB and NumPy layouts, masks, manifests, plugins and damaged files."""
 
+import gzip
 import hashlib
 import json
 import sys
@@ -14,8 +15,10 @@ from typer.testing import CliRunner
 import imvc
 from imvc import DataError, ImvcError
 from imvc.cli import app
+from imvc.core.errors import TooLargeError
 from imvc.core.registry import registry
 from imvc.io import read_dataset, read_labels, read_masks, write_csv
+from imvc.io.formats import compression
 
 LABELS = np.arange(12) % 3
 
@@ -96,7 +99,7 @@ def test_variables_that_may_be_labels_or_rival_views_are_not_guessed(arrays):
     views = imvc.read("d.mat")
     assert views.names == ["A", "B"] and "left out 'answer'" in views.notes[0]
     io.savemat("d.mat", {"train": cell(*arrays), "test": cell(*arrays)})
-    with pytest.raises(DataError, match="--select"):
+    with pytest.raises(DataError, match="`select="):
         imvc.read("d.mat")
     assert len(imvc.read("d.mat", select="test")) == 2
 
@@ -293,3 +296,115 @@ def test_inspect_still_describes_files_that_cannot_be_fitted(frames, rename, pro
     result = CliRunner().invoke(app, "inspect a.csv b.csv")
     assert result.exit_code == 1
     assert problem in result.stdout and "continuous" in result.stdout
+
+
+@pytest.fixture
+def mask():
+    observed = np.ones((12, 2), dtype=bool)
+    observed[:2, 0] = observed[4:7, 1] = False
+    return observed
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda mask: {"ind": mask * 1.0},
+        lambda mask: {"Indicator": mask.T},
+        lambda mask: {"missing": ~mask},
+        lambda mask: {"miss_matrix": mask},
+        lambda mask: {"index": cell(*mask.T)},
+        lambda mask: {"S": cell(*({"indx": np.flatnonzero(~m) + 1} for m in mask.T))},
+    ],
+)
+def test_a_matlab_mask_is_no_view(arrays, mask, stored):
+    io.savemat("d.mat", {"V1": arrays[0], "V2": arrays[1][:, :4], "y": LABELS} | stored(mask))
+    views = imvc.read("d.mat")
+    np.testing.assert_array_equal(views.mask, mask)
+    np.testing.assert_array_equal(views["V1"].values, arrays[0][2:])
+
+
+def test_what_may_be_a_mask_or_a_view_is_not_guessed(arrays, mask):
+    io.savemat("d.mat", {"A": arrays[0], "B": arrays[1], "C": mask})
+    with pytest.raises(DataError, match=r"'C'.*could be their mask"):
+        imvc.read("d.mat")
+    assert len(imvc.read("d.mat", select=["A", "B", "C"])) == 3
+
+
+def test_a_mask_file_of_absent_samples(arrays):
+    io.savemat("d.mat", {"X": cell(*arrays), "y": LABELS})
+    io.savemat("m.mat", {"S": cell({"indx": [1, 12]}, {"indx": []})})
+    assert imvc.read("d.mat", mask="m.mat").mask.T.tolist() == [[0, *[1] * 10, 0], [1] * 12]
+    io.savemat("m.mat", {"S": cell({"indx": [0]}, {"indx": []})})
+    with pytest.raises(DataError, match="count from 1"):
+        imvc.read("d.mat", mask="m.mat")
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_bytes_after_the_last_matlab_variable_are_noted(arrays, compress):
+    io.savemat("d.mat", {"X": cell(*arrays), "y": LABELS}, do_compression=compress)
+    with open("d.mat", "ab") as file:
+        file.write(bytes(range(40, 200)))
+    dataset = read_dataset("d.mat")
+    np.testing.assert_array_equal(dataset.views[1].values, arrays[1])
+    assert dataset.labels.tolist() == LABELS.tolist() and "160 bytes" in dataset.views.notes[0]
+
+
+@pytest.mark.parametrize("rows", [slice(0, None, 2), slice(1, None), [7, 3, 20]])
+@pytest.mark.parametrize("first", [slice(None), slice(0, None, 3)])
+def test_parquet_row_numbers_are_labels(frames, first, rows):
+    frame = frames["a"].reset_index(drop=True)
+    saved = {"a": frame.iloc[first], "b": frame.iloc[rows].add_prefix("other ")}
+    for name, each in saved.items():
+        each.to_parquet(f"{name}.parquet")
+    views = imvc.read(["a.parquet", "b.parquet"])
+    for view, each in zip(views, saved.values(), strict=True):
+        ids = views.sample_ids[view.rows].astype(int)
+        np.testing.assert_array_equal(view.values, each.loc[ids])
+
+
+def test_no_level_of_a_parquet_index_is_a_feature(frames, assert_holds):
+    frame = frames["a"].assign(visit=np.arange(30) % 2, site=np.arange(30) // 2)
+    indexed = frame.drop(columns="site").set_index("visit", append=True)
+    for each in (indexed, indexed.swaplevel()):
+        each.to_parquet("a.parquet")
+        assert_holds(imvc.read("a.parquet"), {"a": frames["a"]})
+    frame.set_index(["site", "visit"]).to_parquet("a.parquet")
+    views = imvc.read("a.parquet")
+    assert views.sample_ids[:3].tolist() == ["0/0", "0/1", "1/0"] and views[0].n_features == 4
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning:imvc")
+def test_a_styled_empty_cell_far_away_is_no_data(frames, assert_holds):
+    from openpyxl.styles import Font
+
+    with pd.ExcelWriter("a.xlsx") as book:
+        frames["a"].to_excel(book, sheet_name="a")
+        book.sheets["a"]["XFD1048576"].font = Font(bold=True)
+        book.sheets["a"]["B900"] = " "
+    assert_holds(imvc.read("a.xlsx"), {"a": frames["a"]})
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "line"),
+    [
+        ("a.csv.gz", b"x,y\n", b"1,2\n"),
+        ("a.mtx.gz", b"%%MatrixMarket matrix coordinate real general\n9 9 9\n", b"1 1 1\n"),
+    ],
+)
+def test_a_file_that_expands_past_the_limit_is_refused(name, start, line):
+    Path(name).write_bytes(gzip.compress(start) + gzip.compress(line * 2**20) * 2000)
+    with pytest.raises(TooLargeError, match="1 GB, or 300 times its size"):
+        imvc.read(name)
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.mtx.gz"])
+def test_the_limit_also_holds_after_an_ordinary_start(name, rng, monkeypatch):
+    monkeypatch.setattr(compression, "ALWAYS_ALLOWED_BYTES", 0)
+    monkeypatch.setattr(compression, "MAX_RATIO", 5)
+    text = "".join(f"1 1 {value}\n" for value in rng.random(10**5)) + "1 1 1.5\n" * 10**6
+    head = (
+        "%%MatrixMarket matrix coordinate real general\n9 9 1100000" if "mtx" in name else "x y z"
+    )
+    Path(name).write_bytes(gzip.compress(f"{head}\n{text}".encode(), 1))
+    with pytest.raises(TooLargeError, match="past the limit"):
+        imvc.read(name)

@@ -32,8 +32,9 @@ def save(name, ids):
 def test_near_matches_stop_with_examples_and_can_be_joined(first, second, option):
     ids = [first.format(n) for n in range(1, 5)]
     paths = [save("a", ids), save("b", [second.format(n) for n in (3, 2, 1)])]
-    flag = next(iter(option)).replace("_", "-")
-    with pytest.raises(DataError, match=f"nearly match.*{ids[0]}.* in a.csv.*--{flag}"):
+    with pytest.raises(
+        DataError, match=f"nearly match.*{ids[0]}.* in a.csv.*`{next(iter(option))}="
+    ):
         imvc.read(paths)
     views = imvc.read(paths, **option)
     assert views.sample_ids.tolist() == ids
@@ -91,7 +92,7 @@ def test_labels(write, text, expected):
 
 def test_labels_among_several_columns_must_be_named(write):
     path = write("id,stage,grade\na,I,2\nb,II,3\n")
-    with pytest.raises(DataError, match="--column"):
+    with pytest.raises(DataError, match="`column="):
         read_labels(path)
     assert read_labels(path, "grade") == {"a": "2", "b": "3"}
 

@@ -74,11 +74,11 @@ def test_own_spellings_of_a_missing_value(write):
         ("id,x,y\na,1,2\nb,3,4\nc,5", "row 4 .* has 2 cells, where the table has 3"),
         ("id,x,y\na,1,2\nb,3,4\nc,5,6,7\nd,1,2\n", "row 4 .* has 4 cells"),
         ("id,x\na,1\nb,\n", "no view at all: 'b'"),
-        ("id,x\n" + "".join(f"s{i},remark {i}\n" for i in range(9)), "row 2 .*--drop-column"),
-        ("reads,x\n1520,0.5\n977,0.1\n3011,0.2\n", "IDs or a measurement. Use --ids"),
+        ("id,x\n" + "".join(f"s{i},remark {i}\n" for i in range(9)), "row 2 .*`drop="),
+        ("reads,x\n1520,0.5\n977,0.1\n3011,0.2\n", "IDs or a measurement. Use `ids=True"),
         ("".join(f"{i},0.{i}\n" for i in range(1, 9)), "IDs or a measurement"),
-        ("id;x\na;1,234\nb;987\n", "--decimal"),
-        ("id;x\na;1.234\nb;987\n", "--decimal"),
+        ("id;x\na;1,234\nb;987\n", "`decimal="),
+        ("id;x\na;1.234\nb;987\n", "`decimal="),
         ("id;x;y\na;1,5;2.5\nb;2,5;2.5\nc;1,5;2\n", "column 'y'.*decimal mark"),
         ("id,x\n\0\0\0", "not a text table"),
         ("oops,71.1\n1.5,68.8\n2.5,70.2\n", "row 1, column '1': 'oops'"),
@@ -102,12 +102,15 @@ def test_options_settle_what_is_ambiguous(write):
         imvc.read(path, decimal=".", drop="X")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_are_named_not_guessed(write, encoding):
-    path = write("id,x\nMüller,1\n", encoding=encoding)
-    with pytest.raises(DataError, match="--encoding"):
+def test_an_encoding_is_named_by_the_user_or_a_byte_order_mark_and_never_guessed(write):
+    path = write("id,x\nMüller,1\n", encoding="cp1252")
+    with pytest.raises(DataError, match="`encoding="):
         imvc.read(path)
-    assert imvc.read(path, encoding=encoding).sample_ids.tolist() == ["Müller"]
+    assert imvc.read(path, encoding="cp1252").sample_ids.tolist() == ["Müller"]
+    text = "\ufeffsample\tµg/l\r\n" + "".join(f"ü{n}\t-2.18\r\n" for n in range(8000))
+    for encoding in ("utf-16-le", "utf-16-be"):
+        (view,) = imvc.read(write(text, encoding=encoding))
+        assert view.feature_names.tolist() == ["µg/l"] and view.values.tolist() == [[-2.18]] * 8000
 
 
 def test_numeric_ids_are_recognised_by_the_other_view(write):
@@ -149,37 +152,6 @@ def test_large_tables_read_alike_on_every_path(rng, write, assert_holds, shape, 
         imvc.read(write("\n".join(lines)))
 
 
-def test_a_lone_table_states_its_shape_and_can_be_transposed(frames, assert_holds):
-    frames["a"].T.to_csv("a.csv")
-    (note,) = imvc.read("a.csv").notes
-    assert "4 samples x 30 features" in note and "--transpose" in note
-    assert_holds(imvc.read("a.csv", transpose=True), {"a": frames["a"]})
-
-
-def test_transpose_leaves_a_table_that_the_ids_show_to_be_upright(frames, assert_holds):
-    frames["a"].T.to_csv("a.csv")
-    frames["b"].to_csv("b.csv")
-    for transpose in (None, True, ["a"]):
-        assert_holds(imvc.read(["a.csv", "b.csv"], transpose=transpose), frames)
-
-
-def test_two_cohorts_with_the_same_features_are_not_transposed(rng):
-    frame = pd.DataFrame(rng.normal(size=(40, 20)), columns=list("abcdefghijklmnopqrst"))
-    frame = frame.rename(index="s{}".format)
-    frame[:20].to_csv("a.csv")
-    frame[20:].to_csv("b.csv")
-    assert imvc.read(["a.csv", "b.csv"]).n_samples == 40
-
-
-def test_labels_shared_both_ways_are_settled_by_the_corner_or_refused(frames):
-    frames["a"].to_csv("a.csv", index_label="")
-    frames["a"].T.to_csv("b.csv")
-    with pytest.raises(DataError, match="--transpose-view"):
-        imvc.read(["a.csv", "b.csv"])
-    frames["a"].T.to_csv("b.csv", index_label="gene")
-    assert imvc.read(["a.csv", "b.csv"]).n_samples == 30
-
-
 def test_transposed_tables_lose_their_annotations_and_keep_their_words(frames, write):
     genes = frames["a"].T
     genes.insert(0, "Entrez_Gene_Id", [7157, 672, 1956, 4609])
@@ -194,7 +166,7 @@ def test_transposed_tables_lose_their_annotations_and_keep_their_words(frames, w
 def test_long_tables(write):
     head = "sample,view,feature,value\n"
     path = write(head + "a,u,x,1\nb,u,y,2\nc,u,z,3\na,w,sex,f\nb,w,sex,m\n")
-    with pytest.raises(DataError, match="--absent zero"):
+    with pytest.raises(DataError, match="`absent='zero'"):
         imvc.read(path)
     views = imvc.read(path, absent="zero")
     assert views["u"].values.toarray().tolist() == np.diag([1, 2, 3]).tolist()
@@ -217,3 +189,33 @@ def test_arrows_threads_never_hold_a_python_object(write, monkeypatch):
     before = pa.total_allocated_bytes()
     imvc.read(path)
     assert sizes and all(size <= held_by_arrow for size, held_by_arrow in sizes)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+def test_a_quoted_line_break_far_down_stays_in_its_id(name):
+    ids = [
+        f"s{number}" if number % 2 or number < 9000 else f"s{number}\nb" for number in range(10**5)
+    ]
+    pd.DataFrame({"x": 1.5, "y": 2.5}, pd.Index(ids, name="id")).to_csv(name)
+    assert imvc.read(name).sample_ids.tolist() == ids
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("0,1,2,3,0", "-4.28,0.19,0.77,6.47,0.0"),
+        ("0,1,2,0,1,2", "3,1,0,2,2,7"),
+        ("0,1,2", "31,17,40"),
+        ("0,2,5", "0.5,1.5,2.5"),
+        ("1,2,3,4", "5,2,2,1"),
+    ],
+)
+def test_a_header_of_column_numbers_is_no_sample(write, header, row):
+    (view,) = imvc.read(write(header + f"\n{row}" * 4))
+    assert view.feature_names.tolist() == header.split(",") and view.n_observed == 4
+
+
+@pytest.mark.parametrize("first", ["0,1,0,1,0,1", "0,1,2", "0,1", "0,0,1,2"])
+def test_small_numbers_among_small_numbers_are_a_sample(write, first):
+    rest = ",".join("110210"[: first.count(",") + 1])
+    assert imvc.read(write(first + f"\n{rest}" * 4)).n_samples == 5

@@ -1,6 +1,5 @@
-"""Read NumPy, SciPy and Matrix Market files. Nothing is ever unpickled."""
+"""Read NumPy and SciPy files. Nothing is ever unpickled."""
 
-import io
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -29,21 +28,6 @@ def read_npz(path: Path, options: ReadOptions) -> Contents | list[Table]:
     if {"format", "shape", "data"} <= arrays.keys():
         return [Table("", _checked(sparse.load_npz(path), path))]
     return interpret(path, arrays, options)
-
-
-def read_matrix_market(path: Path, options: ReadOptions) -> list[Table]:
-    """Read one view, which stays sparse."""
-    import pyarrow as pa
-    from scipy.io import mminfo, mmread
-
-    with pa.input_stream(path) as file:
-        # SciPy's parser crashes the process on a broken last line that no line end follows.
-        text = file.read() + b"\n"
-    if b"\0" in text:
-        raise ValueError("it holds zero bytes")
-    n_rows, _, n_entries, *_ = mminfo(io.BytesIO(text))
-    require_memory(24 * n_entries + 8 * n_rows, str(path), _ADVICE)
-    return [Table("", _checked(mmread(io.BytesIO(text), spmatrix=False), path))]
 
 
 def load_variables(path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Read Parquet and Feather files, and turn any Arrow table into a `Grid`."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,10 @@ from imvc.numerics.types import Array
 # Columns become rows a block at a time, small enough to stay in the processor's cache.
 _BLOCK_CELLS = 2**17
 _BLOCK_ROWS = 1024
+UNNAMED_INDEX = ("__index_level_", "__null_dask")
+_DEFAULT_INDEX = re.compile(
+    rb'"index_columns": \[{"kind": "range", "name": null, "start": 0, "stop": \d+, "step": 1}'
+)
 
 
 def read_parquet(path: Path, options: ReadOptions) -> list[Grid]:
@@ -28,13 +33,13 @@ def read_parquet(path: Path, options: ReadOptions) -> list[Grid]:
         with parquet.ParquetFile(path) as file:
             size = 12 * file.metadata.num_rows * file.metadata.num_columns
             require_memory(size, str(path), "Split it, or keep fewer columns.")
-            return [_typed(file.read(), path, options)]
+            return [to_typed_grid(file.read(), str(path), options.id_column)]
     parts = parquet.ParquetDataset(parquet_parts(path))
     table = parts.read()
     # A folder's name such as part=3 says where rows are kept, not what was measured.
     stored = parts.fragments[0].physical_schema.names
     keys = [name for name in table.column_names if name not in stored and name != "view"]
-    grid = _typed(table.drop_columns(keys), path, options)
+    grid = to_typed_grid(table.drop_columns(keys), str(path), options.id_column)
     return [grid.noting(f"left out the partition keys {examples(keys)}.") if keys else grid]
 
 
@@ -48,7 +53,9 @@ def parquet_parts(folder: Path) -> list[Path]:
         and not any(name[0] in "._" for name in part.relative_to(folder).parts)
     ]
     if not parts:
-        raise DataError(f"{folder} is a folder without Parquet parts. Name the files in it.")
+        raise DataError(
+            f"{folder} holds no Parquet parts, 10x matrix or STAR counts. Name the files in it."
+        )
     return sorted(parts, key=lambda part: (part.parent, len(part.name), part.name))
 
 
@@ -58,33 +65,53 @@ def read_feather(path: Path, options: ReadOptions) -> list[Grid]:
 
     table = feather.read_table(path)
     table.validate(full=True)
-    return [_typed(table, path, options)]
+    return [to_typed_grid(table, str(path), options.id_column)]
 
 
-def _typed(table: pa.Table, path: Path, options: ReadOptions) -> Grid:
-    names, index = table.column_names, []
-    # The metadata describes every column, which is slow to decode and rarely needed.
+def to_typed_grid(table: pa.Table, origin: str, id_column: str | None = None) -> Grid:
+    """Convert a table that pandas may have saved. Its index becomes the first column."""
     described = (table.schema.metadata or {}).get(b"pandas", b"")
-    if (
-        described
-        and b'"index_columns": [{"kind": "range", "name": null, "start": 0' not in described
-    ):
+    # The metadata describes every column, which is slow to decode and rarely needed.
+    index = []
+    if described and not _DEFAULT_INDEX.search(described):
         index = table.schema.pandas_metadata["index_columns"]
-    if index and isinstance(run := index[0], dict):
-        numbers = np.arange(run["start"], run["stop"], run["step"])
-        index = [run["name"] or ""] if len(numbers) == len(table) else []
-        if index:
-            table, names = table.append_column(index[0], pa.array(numbers)), names + index
-    if index and names[0] != index[0]:
-        first = names.index(index[0])
-        table = table.select([first, *range(first), *range(first + 1, len(names))])
-        names = table.column_names
-    names = ["" if name.startswith(("__index_level_", "__null_dask")) else name for name in names]
+    labels = _row_labels(table, index, id_column)
+    if levels := [name for name in index if name in table.column_names and name != id_column]:
+        table = table.drop_columns(levels)
+    if labels and labels[0] != id_column:
+        table = table.add_column(0, *labels)
+    names = table.column_names
     whole = [c for c, kind in enumerate(table.schema.types) if pa.types.is_integer(kind)]
     # Whole numbers that may be IDs become text, since a float cannot hold a long one.
-    verbatim = [c for c in whole if c == 0 or names[c] == options.id_column or names_ids(names[c])]
-    grid = replace(from_arrow(table, str(path), verbatim), feature_names=np.array(names, object))
-    return replace(grid, has_index=bool(index and names[0]))
+    verbatim = [c for c in whole if c == 0 or names[c] == id_column or names_ids(names[c])]
+    grid = replace(from_arrow(table, origin, verbatim), feature_names=np.array(names, object))
+    if len(index) > 1 and labels:
+        grid = grid.noting(f"its index has {len(index)} levels, and {labels[0]!r} gives the IDs.")
+    return replace(grid, has_index=bool(labels and labels[0]), is_frame=bool(described))
+
+
+def _row_labels(table: pa.Table, index: list[Any], id_column: str | None) -> tuple[str, Any] | None:
+    """Return the name and the cells of a DataFrame's index; None if it only counts rows."""
+    if index and isinstance(run := index[0], dict):
+        numbers = np.arange(run["start"], run["stop"], run["step"])
+        levels = {run["name"] or "": pa.array(numbers)} if len(numbers) == len(table) else {}
+    else:
+        levels = {name: table[name] for name in index if name in table.column_names}
+    unique = [name for name, cells in levels.items() if len(cells.unique()) == len(cells)]
+    if len(levels) > 1 and id_column not in levels and not unique:
+        texts = [cells.cast(pa.string()) for cells in levels.values()]
+        return "/".join(levels), pc.binary_join_element_wise(*texts, "/")
+    ranked = [name for name in levels if name == id_column] + sorted(
+        unique or levels, key=lambda name: not names_ids(name)
+    )
+    if not ranked:
+        return None
+    name, cells = "" if ranked[0].startswith(UNNAMED_INDEX) else ranked[0], levels[ranked[0]]
+    # Unnamed numbers that repeat are row counts that start again in each part.
+    is_count = not name and pa.types.is_integer(cells.type)
+    if is_count and (not unique or np.array_equal(cells, np.arange(len(cells)))):
+        return None
+    return name, cells
 
 
 def from_arrow(table: pa.Table, origin: str, verbatim: Any = ()) -> Grid:

@@ -50,6 +50,6 @@ def find_decimal(cells: Iterable[str], separator: str, origin: str) -> str | Non
         if found[1] == "," or separator == ";":
             raise DataError(
                 f"{origin}: in {found[0]!r}, the {found[1]!r} may be a decimal mark or may group "
-                "thousands. Name the decimal mark with --decimal , or --decimal ."
+                "thousands. Name the decimal mark with `decimal=','` or `decimal='.'`"
             )
     return None

@@ -22,6 +22,8 @@ from imvc.io.tables.headers import find_head, verbatim_columns
 
 _HEAD_ROWS = 60
 _BYTES_PER_CELL = 100
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!\s*</)')
+_ADVICE = "Delete the cells outside the tables, or save them as CSV."
 
 
 def read_excel(path: Path, options: ReadOptions) -> Contents:
@@ -37,12 +39,13 @@ def read_excel(path: Path, options: ReadOptions) -> Contents:
             for name in names
         }
         unread = [name for name in book.sheet_names if name not in names and not options.select]
+    sheets = {name: _trimmed(rows) for name, rows in sheets.items()}
     if not options.select:
         tables = {name: rows for name, rows in sheets.items() if _is_table(rows)}
         unread += [name for name, rows in sheets.items() if rows and name not in tables]
         sheets = tables
     if not sheets:
-        raise DataError(f"{path} has no sheet that holds a table. Name one with --select.")
+        raise DataError(f"{path} has no sheet that holds a table. Name one with `select=...`.")
     contents = Contents()
     if unread:
         contents.notes.append(f"{path}: left out the hidden or notes sheets {examples(unread)}.")
@@ -64,13 +67,33 @@ def _require_room(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         size = 2 * sum(member.file_size for member in archive.infolist())
-        for name in archive.namelist():
-            with archive.open(name) as member:
-                extent = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(2048))
-            if extent:
-                width = sum((c - 64) * 26**power for power, c in enumerate(extent[1][::-1]))
-                size += _BYTES_PER_CELL * width * int(extent[2])
-    require_memory(size, str(path), "Delete the cells outside the tables, or save them as CSV.")
+        require_memory(size, str(path), _ADVICE)
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                extent = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(2048))
+            cells = _number(extent[1]) * int(extent[2]) if extent else 0
+            # The stated extent also covers cells that have only a style, which the parser skips.
+            if cells > member.file_size:
+                cells = _filled_extent(archive.read(member))
+            size += _BYTES_PER_CELL * cells
+    require_memory(size, str(path), _ADVICE)
+
+
+def _number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
+
+
+def _filled_extent(sheet: bytes) -> int:
+    filled = _FILLED_CELL.findall(sheet)
+    width = max(map(_number, {letters for letters, _ in filled}), default=0)
+    return width * max((int(row) for _, row in filled), default=0)
+
+
+def _trimmed(rows: list[list[Any]]) -> list[list[Any]]:
+    """Leave out the rows after the last value, which a cell holding a space may have added."""
+    while rows and not any(str(cell).strip() for cell in rows[-1]):
+        rows.pop()
+    return rows
 
 
 def _is_table(rows: list[list[Any]]) -> bool:
@@ -84,7 +107,7 @@ def _grid(rows: list[list[Any]], origin: str, options: ReadOptions) -> Grid:
     # A table need not start in column A.
     margin = min((_leading_blanks(row) for row in rows[:_HEAD_ROWS]), default=0)
     first = [list(map(as_text, row[margin:])) for row in rows[: min(_HEAD_ROWS, _affordable(rows))]]
-    head = find_head(first, options, origin)
+    head = find_head(first, origin, options)
     cells = np.array(rows[head.start :], dtype=object).reshape(-1, len(rows[0]))
     outside = np.delete(cells, np.s_[margin : margin + head.width], axis=1) != ""
     if outside.any():

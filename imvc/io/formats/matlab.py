@@ -1,5 +1,8 @@
 """Read MATLAB files: SciPy reads up to version 7, and h5py version 7.3."""
 
+import io
+import struct
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +17,46 @@ from imvc.io.formats.variables import interpret
 from imvc.io.options import ReadOptions
 
 MAX_DEPTH = 8
+_MATRIX, _COMPRESSED = 14, 15
+_TAG_PROBE = 1024
 
 
 def read_matlab(path: Path, options: ReadOptions) -> Contents:
     """Read the views, labels and masks among a file's variables."""
-    return interpret(path, load_matlab(path), options, either_way=True)
+    contents = interpret(path, load_matlab(path), options, either_way=True)
+    if spare := path.stat().st_size - _length(path):
+        contents.notes.append(f"{path}: left out {spare:,} bytes after its last variable.")
+    return contents
+
+
+def _length(path: Path) -> int:
+    """Return where the last variable of a version 5 to 7 file ends, and check that all will fit."""
+    size, expanded = path.stat().st_size, 0
+    with path.open("rb") as file:
+        if matfile_version(file)[0] != 1:
+            return size
+        file.seek(0)
+        tag, end = struct.Struct("<II" if file.read(128).endswith(b"IM") else ">II"), 128
+        while len(start := file.read(_TAG_PROBE)) >= tag.size:
+            kind, length = tag.unpack_from(start)
+            if kind not in (_MATRIX, _COMPRESSED):
+                break
+            if kind == _COMPRESSED:
+                inner = zlib.decompressobj().decompress(start[tag.size :], tag.size)
+                expanded += tag.unpack(inner)[1]
+            end = file.seek(end + tag.size + length)
+    require_memory(expanded, str(path), "Save fewer variables in it.")
+    return min(end, size) if end > 128 else size
 
 
 def load_matlab(path: Path) -> dict[str, Any]:
     """Return the variables by name: cells as lists, and a struct's fields as ``name.field``."""
+    length = _length(path)
     with path.open("rb") as file:
         is_hdf5 = matfile_version(file)[0] == 2
-        found = {} if is_hdf5 else loadmat(file, spmatrix=False)
+        file.seek(0)
+        whole = file if length == path.stat().st_size else io.BytesIO(file.read(length))
+        found = {} if is_hdf5 else loadmat(whole, spmatrix=False)
     if not is_hdf5:
         return _flat({k: _plain(v, path, 0) for k, v in found.items() if not k.startswith("__")})
     try:
@@ -60,6 +91,8 @@ def _plain(value: Any, path: Path, depth: int) -> Any:
         return None  # A MATLAB object, such as a table or a function.
     elif value.dtype.names and value.size == 1:
         return {name: _plain(value[name].item(), path, depth + 1) for name in value.dtype.names}
+    elif value.dtype.names:
+        return [_plain(np.asarray(each), path, depth + 1) for each in value.ravel(order="F")]
     elif value.dtype == object:
         return [_plain(each, path, depth + 1) for each in value.ravel(order="F")]
     return value

@@ -1,30 +1,18 @@
 """A table between reading and joining, and the columns that could hold its sample IDs."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 
-import numpy as np
-
-from imvc.inputs.cells import looks_numeric
 from imvc.inputs.grid import Grid
-from imvc.inputs.ids import names_ids, normalized
+from imvc.inputs.id_columns import Clue, id_columns
+from imvc.inputs.ids import normalized, shared_start
 from imvc.io.options import ReadOptions
-from imvc.io.tables.headers import names_features
+from imvc.io.tables.looks import stem
 from imvc.numerics.types import Array
 
 _PROBE = 1000
-
-
-class Clue(IntEnum):
-    """Why a column might hold IDs, from the weakest reason to the strongest."""
-
-    NUMBERS = 1  # It is first, and its numbers all differ; so may a measurement's.
-    WORDS = 2  # Its words all differ; so may free text's.
-    COUNTER = 3  # It is first, has no name, and counts the rows.
-    INDEX = 4  # It is first, has no name, and holds other whole numbers.
-    LABEL = 5  # Its name says so, or it is first and holds words that mostly differ.
-    STATED = 6
+# Respelling more labels than this is slow enough to check first whether it could help.
+_MANY = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,20 +29,26 @@ class Labels:
         probe = short.cells[:: len(short.cells) // _PROBE + 1]
         if (share := len(set(probe).intersection(long.cells)) / len(probe)) >= 0.5:
             return share
-        lengths = [{len(str(cell)) for cell in each.cells[-_PROBE:]} for each in (short, long)]
-        # Barcodes of two fixed lengths may name the same samples.
-        cut = min(map(min, lengths))
-        if max(map(len, lengths)) == 1 and lengths[0] != lengths[1] and cut >= 8:
-            probe, long = _cut(probe, cut), Labels(_cut(long.cells, cut))
-        return sum(key in long._keys for key in normalized(probe)) / len(probe)
+        if (
+            len(long.cells) > _MANY
+            and len(long._stems) < 10
+            and long._stems.isdisjoint(short._stems)
+        ):
+            return share
+        share = sum(key in long._keys for key in normalized(probe)) / len(probe)
+        return share or (
+            shared_start(long.cells, probe)[1]
+            if len(probe) > 2 and len(long.cells) <= _MANY
+            else 0.0
+        )
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return set(map(stem, normalized(self.cells[:: len(self.cells) // _PROBE + 1])))
 
     @cached_property
     def _keys(self) -> set[str]:
         return set(normalized(self.cells)) - {""}
-
-
-def _cut(cells: Array, length: int) -> Array:
-    return np.array([str(cell)[:length] for cell in cells], dtype=object)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +74,17 @@ class Draft:
         """The name of the first column, which says what the rows are."""
         return self.grid.column_name(0) if self.is_open else ""
 
+    @property
+    def row_title(self) -> str:
+        """The name of the column that is likeliest to label the rows."""
+        is_named = self.candidates and self.grid.feature_names is not None
+        return self.grid.column_name(self.candidates[0].column) if is_named else ""
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the rows are labelled by their numbers alone."""
+        return bool(self.candidates) and self.candidates[0].clue is Clue.COUNTER
+
     @cached_property
     def rows(self) -> Labels | None:
         """The likeliest labels of the rows."""
@@ -97,48 +102,7 @@ class Draft:
     def candidates(self) -> list[Candidate]:
         """The columns that might hold IDs, the likeliest first."""
         grid, options = self.grid, self.options
-        if not self.is_open or options.ids is False or not grid.values.shape[1]:
+        if not self.is_open or options.ids is False:
             return []
-        stated = grid.positions([options.id_column] if options.id_column else [])
-        if stated := stated or [0] * bool(options.ids or grid.has_index):
-            return [Candidate(stated[0], Clue.STATED, Labels(grid.column_text(stated[0])))]
-        columns = sorted({0, *grid.texts}) if len(grid.texts) <= _PROBE else [0]
-        top = grid.only_rows(np.arange(len(grid.values)) < _PROBE)
-        found = [
-            Candidate(column, clue, Labels(grid.column_text(column)))
-            for column in columns
-            if (clue := self._clue(top, column))
-        ]
-        return sorted(found, key=lambda each: -each.clue)
-
-    def _clue(self, grid: Grid, column: int) -> Clue | None:
-        name, cells = grid.column_name(column), list(filter(None, grid.column_text(column)))
-        if name in self.options.categorical:
-            return None
-        is_named = names_ids(name) or (column == 0 and names_features(name))
-        if column == 0 and is_named:
-            return Clue.LABEL
-        if not cells:
-            return None
-        distinct = len(set(cells))
-        blanks = set(grid.notation.missing)
-        words = sum(not looks_numeric(cell) and cell not in blanks for cell in cells)
-        is_whole = all(cell.lstrip("-").isdigit() for cell in cells)
-        is_padded = is_whole and any(len(cell) > 1 and cell[0] == "0" for cell in cells)
-        if column == 0 and name == "" and (words or is_padded):
-            return Clue.LABEL
-        if column == 0 and name == "" and is_whole:
-            counts = cells[0] in ("0", "1") and cells == [
-                str(int(cells[0]) + row) for row in range(len(cells))
-            ]
-            return Clue.COUNTER if counts else Clue.INDEX
-        if 3 * distinct <= 2 * len(cells):
-            return None
-        if (is_named and (words or is_whole)) or (
-            column == 0 and (2 * words >= len(cells) or is_padded)
-        ):
-            return Clue.LABEL
-        if distinct == len(cells) and column > 0:
-            return Clue.WORDS if words == len(cells) else None
-        could_count = is_whole and distinct >= 0.95 * len(cells)
-        return Clue.NUMBERS if column == 0 and (could_count or name == "") else None
+        found = id_columns(grid, options.id_column, bool(options.ids), options.categorical)
+        return [Candidate(column, clue, Labels(grid.column_text(column))) for column, clue in found]

@@ -4,20 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from imvc.core.errors import DataError
 from imvc.inputs.cells import MISSING, MISSING_AMONG_NUMBERS, looks_numeric
+from imvc.inputs.id_columns import names_features
 from imvc.inputs.ids import names_ids
 from imvc.io.options import ReadOptions
 from imvc.io.tables.long import is_long
 
 Row = Sequence[str]
 
-_FEATURE_NAME = re.compile(
-    r"(hugo|entrez|ensembl)?[ _.-]?(gene|feature|probe|protein|transcript|mirna|metabolite|symbol"
-    r"|otu|taxon|variable|term|peak)s?[ _.-]?(id|name|symbol)?s?|id_ref",
-    re.I,
-)
 _PADDED = re.compile(r"0\d+")
 _BLANKS = frozenset(MISSING)
 # Judging a header needs only so many of its columns, and of the rows below it.
@@ -26,17 +23,24 @@ _COLUMNS, _ROWS = 100, 30
 
 @dataclass(frozen=True)
 class Head:
-    """The position of the first data row, the number of columns, and their names if any."""
+    """How a table begins.
+
+    Attributes
+    ----------
+    start, width : int
+        The position of the first data row, and the number of columns.
+    kept : list of int or None
+        The columns to read, if not all. `names` and `verbatim` then refer to these.
+    verbatim : list of int or None
+        The columns to keep as text, where the format says which.
+    """
 
     start: int
     width: int
     names: list[str] | None
     notes: list[str]
-
-
-def names_features(column: str) -> bool:
-    """Tell whether a column's name says that the rows are features."""
-    return _FEATURE_NAME.fullmatch(column) is not None
+    verbatim: list[int] | None = None
+    kept: list[int] | None = None
 
 
 def is_comment(row: Row) -> bool:
@@ -47,7 +51,7 @@ def is_comment(row: Row) -> bool:
     return first[1:2] in ("", " ", "#") or not _has_numbers(row[1:])
 
 
-def find_head(rows: Sequence[Row], options: ReadOptions, origin: str) -> Head:
+def find_head(rows: Sequence[Row], origin: str, options: ReadOptions) -> Head:
     """Skip titles and comments, and tell a header from a first row of data."""
     used = [i for i, row in enumerate(rows) if _filled(row)]
     while len(used) > 1 and is_comment(rows[used[0]]):
@@ -72,13 +76,15 @@ def find_head(rows: Sequence[Row], options: ReadOptions, origin: str) -> Head:
     names = header[: max(_extent(header), extent)]
     if options.header is None and all(map(looks_numeric, names[:_COLUMNS])):
         notes.append(
-            f"{origin}: its first row was read as a header; if it is data, use --no-header."
+            f"{origin}: its first row was read as a header; if it is data, use `header=False`."
         )
     return Head(start, len(names), names, notes)
 
 
 def verbatim_columns(head: Head, body: Sequence[Row], options: ReadOptions) -> list[int]:
     """Return the columns that may hold IDs or levels, where ``007`` must not become 7."""
+    if head.verbatim is not None:
+        return head.verbatim
     rows = [row for row in body[:_ROWS] if len(row) >= head.width and _filled(row)]
     named = {options.id_column, *options.categorical}
     names = head.names or [str(column + 1) for column in range(head.width)]
@@ -132,6 +138,8 @@ def _is_header(rows: Sequence[Row], options: ReadOptions) -> bool:
     words = [c for c, cell in enumerate(first) if _is_word(cell)]
     numbers = [cell for cell in first if looks_numeric(cell)]
     all_whole, all_differ = all(map(str.isdigit, numbers)), len(set(numbers)) == len(numbers)
+    counts = all_whole and _are_counted(numbers)
+    all_differ = all_differ or counts
     if over_numbers := sum(numeric[c] for c in words):
         # One word in a row of measurements is a stray cell; among years it is a name.
         return over_numbers > len(numbers) or (all_differ and (all_whole or _ascend(numbers)))
@@ -144,8 +152,24 @@ def _is_header(rows: Sequence[Row], options: ReadOptions) -> bool:
         return True
     below = [cell for cells in columns[1:] for cell in cells if looks_numeric(cell)]
     over_fractions = 2 * sum(not cell.lstrip("-").isdigit() for cell in below) > len(below)
-    counts = any(numbers == [str(i + s) for i in range(len(numbers))] for s in (0, 1))
-    return all_whole and (counts + over_fractions) * len(numbers) >= (4 if counts else 6)
+    if not all_whole:
+        return False
+    if numbers[:1] == ["0"] and len(numbers) > 1:
+        # Data rarely begins at 0 and ascends, unless its values are that small.
+        small = sum(cell.isdigit() and int(cell[:9]) <= len(numbers) for cell in below)
+        if (counts and 10 * small < len(below)) or (over_fractions and _ascend(numbers, 3)):
+            return True
+    return (counts + over_fractions) * len(numbers) >= (4 if counts else 6)
+
+
+def _are_counted(numbers: Sequence[str]) -> bool:
+    """Tell whether these are 0, 1, 2..., perhaps starting again where tables were pasted."""
+    if not numbers or numbers[0] not in ("0", "1"):
+        return False
+    steps = [b == str(int(a[:9]) + 1) for a, b in pairwise(numbers)]
+    restarts = [b for b, step in zip(numbers[1:], steps, strict=True) if not step]
+    runs_are_long = all(steps[:1]) and len(set(numbers)) > 2 * len(restarts)
+    return runs_are_long and set(restarts) <= {numbers[0]}
 
 
 def _without_header(rows: Sequence[Row], start: int, options: ReadOptions, origin: str) -> Head:
@@ -159,7 +183,7 @@ def _without_header(rows: Sequence[Row], start: int, options: ReadOptions, origi
     if not any(map(_filled, rows[:start])):
         # A first row of empty cells is a sample that lacks the view.
         start = next((i for i in range(start) if len(rows[i]) == width), start)
-    note = f"{origin} was read as having no header; if its first row is one, use --header."
+    note = f"{origin} was read as having no header; if its first row is one, use `header=True`."
     return Head(start, width, None, [note] if options.header is None else [])
 
 
@@ -173,8 +197,8 @@ def _is_units(row: Row, below: Row) -> bool:
     )
 
 
-def _ascend(numbers: Sequence[str]) -> bool:
-    return len(numbers) > 5 and list(numbers) == sorted(
+def _ascend(numbers: Sequence[str], fewest: int = 6) -> bool:
+    return len(numbers) >= fewest and list(numbers) == sorted(
         numbers, key=lambda n: (len(n.split(".")[0]), n)
     )
 

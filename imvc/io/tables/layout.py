@@ -8,42 +8,56 @@ import numpy as np
 from scipy import sparse
 
 from imvc.core.errors import DataError, examples
-from imvc.inputs.cells import looks_numeric
+from imvc.inputs.cells import text_array
 from imvc.inputs.grid import Grid
+from imvc.inputs.id_columns import Clue, names_features
 from imvc.inputs.ids import names_ids
 from imvc.inputs.schema import ViewSchema, source_columns
+from imvc.inputs.sentinels import blanked
 from imvc.io.results.writers import unescape
-from imvc.io.tables.draft import Candidate, Clue, Draft, Labels
-from imvc.io.tables.headers import names_features
+from imvc.io.tables.draft import Candidate, Draft, Labels
+from imvc.io.tables.looks import Look, look_of
+from imvc.io.tables.margins import (
+    without_counting_summaries,
+    without_feature_descriptions,
+    without_sample_annotations,
+)
 from imvc.io.tables.orientation import orient
 from imvc.numerics.types import Array
 
-_ANNOTATION = re.compile(
-    r"description|name|chr|chrom|chromosome|start|end|strand|length|cytoband|locus.id|units?", re.I
-)
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|)\:?", re.I)
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?|", re.I)
 
 
-def settle(
-    drafts: Sequence[Draft], transpose: bool | None = None, like: Sequence[ViewSchema] = ()
-) -> list[Grid]:
+def settle(drafts: Sequence[Draft], like: Sequence[ViewSchema] = ()) -> list[Grid]:
     """Return each table with its samples in rows, and with its IDs apart from its values."""
     known = set().union(*map(source_columns, like))
     drafts = [_as_trained(draft, known) for draft in drafts]
-    turned, is_settled = orient(drafts, transpose)
+    turned, is_settled = orient(drafts)
     sides = [d.columns if turn else d.rows for d, turn in zip(drafts, turned, strict=True)]
     grids = []
     for position, (draft, turn) in enumerate(zip(drafts, turned, strict=True)):
         others = [side for other, side in enumerate(sides) if side and other != position]
         grid = _turned(draft, others) if turn else _upright(draft, others, drafts)
+        grid = without_counting_summaries(grid)
         shape = f"{grid.values.shape[0]:,} samples x {grid.values.shape[1]:,} features"
         if turn:
-            why = "As the other views' IDs show, its" if is_settled else "Its"
-            grid = grid.noting(f"read as {shape}. {why} samples are in columns.")
-        elif draft.can_turn and not is_settled and draft.options.transpose is transpose is None:
-            grid = grid.noting(f"read as {shape}. If the columns are samples, use --transpose.")
+            undo = "; if they are not, use `transpose=False`" * (draft.options.transpose is None)
+            grid = grid.noting(f"read as {shape}. Its samples are in columns{undo}.")
+        elif draft.can_turn and not is_settled[position] and draft.options.transpose is None:
+            grid = grid.noting(
+                f"read as {shape}. If the columns are samples, use `transpose=True`."
+            )
         grids.append(grid)
+    if any(d.grid.is_frame and d.candidates and d.candidates[0].clue is Clue.INDEX for d in drafts):
+        grids = list(map(_with_row_numbers, grids))
     return _by_position(grids) if all(grid.ids is None for grid in grids) else grids
+
+
+def _with_row_numbers(grid: Grid) -> Grid:
+    """Beside a DataFrame that keeps some of the row numbers, a whole one is labelled by them."""
+    if grid.ids is not None or not grid.is_frame:
+        return grid
+    return replace(grid, ids=text_array(np.arange(len(grid.values))))
 
 
 def _as_trained(draft: Draft, known: set[str]) -> Draft:
@@ -113,7 +127,9 @@ def _choose(draft: Draft, others: Sequence[Labels], drafts: Sequence[Draft]) -> 
     ]
     if labelled:
         best = max(share for share, _ in labelled)
-        return next(each for share, each in labelled if 2 * share >= best)
+        fitting = [each for share, each in labelled if 2 * share >= best]
+        # A table of samples may list their patients first.
+        return next((each for each in fitting if _all_differ(each.labels.cells)), fitting[0])
     if first.clue is Clue.COUNTER:
         return _counter(draft, drafts)
     if first.clue is Clue.INDEX:
@@ -135,11 +151,15 @@ def _choose(draft: Draft, others: Sequence[Labels], drafts: Sequence[Draft]) -> 
     raise _ambiguous(grid, numbers.labels)
 
 
+def _all_differ(cells: Array) -> bool:
+    return len(set(filled := cells[cells != ""])) == len(filled)
+
+
 def _ambiguous(grid: Grid, labels: Labels) -> DataError:
     return DataError(
         f"{grid.label}: its first column, {grid.column_name(0)!r}, holds numbers that differ "
-        f"({examples(labels.cells)}), which could be IDs or a measurement. Use --ids if they are "
-        "IDs, or --no-ids if they are not."
+        f"({examples(labels.cells)}), which could be IDs or a measurement. Use `ids=True` if they "
+        "are IDs, or `ids=False` if they are not."
     )
 
 
@@ -168,29 +188,23 @@ def _turned(draft: Draft, others: Sequence[Labels]) -> Grid:
             is_sample = any(draft.corner in side.cells for side in others)
             first = None if is_sample or grid.feature_names is None else first
         if first:
-            grid = replace(grid, ids=unescape(first.labels.cells)).without_columns([first.column])
-        grid = _without_annotations(grid)
+            counters = [c.column for c in draft.candidates if c.clue in (Clue.COUNTER, Clue.INDEX)]
+            grid = replace(grid, ids=unescape(first.labels.cells))
+            grid = grid.without_columns([first.column, *counters])
+        grid = without_feature_descriptions(grid, others, ask=not draft.options.columns)
         if grid.ids is not None:
             grid = grid.only_rows(~_blank_rows(grid, grid.ids == ""))
-    grid = grid.transposed()
+    if draft.is_open and grid.ids is not None and _lists_genes(draft, grid.ids):
+        kept = draft.options.categorical
+        grid = without_sample_annotations(_without_total(grid).transposed(), kept)
+    else:
+        grid = grid.transposed()
     return grid if grid.ids is None else _only_samples(grid)
 
 
-def _without_annotations(grid: Grid) -> Grid:
-    """Leave out the columns that describe the features, such as a gene's other names."""
-    n_columns = grid.values.shape[1]
-    is_numeric = 2 * len(grid.texts) < n_columns
-    described = [
-        column
-        for column in sorted({*range(min(8, n_columns)), *(grid.texts if is_numeric else ())})
-        if names_features(name := grid.column_name(column))
-        or _ANNOTATION.fullmatch(name)
-        or (is_numeric and column in grid.texts and grid.column_numbers(column)[1].mean() > 0.9)
-    ]
-    if not described:
-        return grid
-    names = examples(map(grid.column_name, described), 8)
-    return grid.noting(f"left out {names}, which describe features.").without_columns(described)
+def _lists_genes(draft: Draft, rows: Array) -> bool:
+    """Tell a matrix of one assay from a transposed table of mixed variables."""
+    return names_features(draft.row_title) or len(rows) > 100 or look_of(rows) is Look.FEATURES
 
 
 def _blank_rows(grid: Grid, suspects: Array) -> Array:
@@ -202,9 +216,7 @@ def _blank_rows(grid: Grid, suspects: Array) -> Array:
     return blank
 
 
-def _only_samples(grid: Grid) -> Grid:
-    """Leave out empty rows and a last row of totals, and refuse any other row without an ID."""
-    grid = grid.only_rows(~_blank_rows(grid, np.asarray(grid.ids == "")))
+def _without_total(grid: Grid) -> Grid:
     ids, values = grid.ids, grid.values
     assert ids is not None
     if len(ids) > 2 and _SUMMARY.fullmatch(str(ids[-1])) and not sparse.issparse(values):
@@ -213,9 +225,14 @@ def _only_samples(grid: Grid) -> Grid:
         for summary in (sums, sums / np.maximum(counts, 1)):
             if given.any() and np.allclose(values[-1, given], summary[given], 1e-3, 0.01):
                 grid = grid.noting(f"left out the last row, {ids[-1]!r}, which sums up the others.")
-                grid, ids = grid.only_rows(np.arange(len(ids)) < len(ids) - 1), ids[:-1]
-                break
-    if (unnamed := np.flatnonzero(ids == "")).size:
+                return grid.only_rows(np.arange(len(ids)) < len(ids) - 1)
+    return grid
+
+
+def _only_samples(grid: Grid) -> Grid:
+    """Leave out empty rows and a last row of totals, and refuse any other row without an ID."""
+    grid = _without_total(grid.only_rows(~_blank_rows(grid, np.asarray(grid.ids == ""))))
+    if (unnamed := np.flatnonzero(grid.ids == "")).size:
         where = "a sample" if grid.lines is None else f"row {grid.lines[unnamed[0]]}"
         raise DataError(f"{grid.label}: {where} has values but no ID. Give it one, or delete it.")
     return grid
@@ -256,7 +273,4 @@ def without_empty_columns(grid: Grid) -> Grid:
 
 def with_missing_numbers(grid: Grid, na_values: Sequence[str]) -> Grid:
     """Blank the numbers, such as -999, that stand for a missing value."""
-    codes = [float(cell) for cell in na_values if looks_numeric(cell) and "," not in cell]
-    if not codes or sparse.issparse(grid.values):
-        return grid
-    return replace(grid, values=np.where(np.isin(grid.values, codes), np.nan, grid.values))
+    return replace(grid, values=blanked(grid.values, na_values))

@@ -1,5 +1,6 @@
 """Take files from their readers to numeric tables, named and with their samples in rows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +11,12 @@ from scipy import sparse
 from imvc.core import progress
 from imvc.core.errors import DataError, ParameterError, examples, suggest
 from imvc.core.kinds import Kind
-from imvc.inputs.categories import encode
+from imvc.inputs.annotated import by_feature_type
+from imvc.inputs.categories import encode_all, raise_together
 from imvc.inputs.frames import to_grid
 from imvc.inputs.grid import Grid
-from imvc.inputs.schema import ViewSchema, find_views
+from imvc.inputs.intake import with_options
+from imvc.inputs.schema import ViewSchema, find_views, was_one_view
 from imvc.inputs.table import Table
 from imvc.io.contents import Contents, names_labels, selected
 from imvc.io.files import find_reader, read_file
@@ -21,7 +24,7 @@ from imvc.io.manifest import Source
 from imvc.io.options import ReadOptions
 from imvc.io.results.writers import unescape
 from imvc.io.tables.draft import Draft
-from imvc.io.tables.layout import settle, with_missing_numbers, without_empty_columns
+from imvc.io.tables.layout import settle, without_empty_columns
 from imvc.io.tables.long import is_long, pivot
 
 
@@ -31,26 +34,32 @@ def read_tables(
     """Return what each file holds. `like` is a model's schema, or empty."""
     everywhere = transpose if isinstance(transpose, bool) else None
     levels = tuple(column for view in like for column in view.categories)
-    files, drafts = [], []
+    files, drafts, failures = [], [], []
     for done, source in enumerate(sources):
         progress.report(f"reading {source.path.name}", done, len(sources))
         options = replace(source.options, categorical=source.options.categorical + levels)
         turn = everywhere if options.transpose is None else options.transpose
-        contents = read_file(source.path, replace(options, transpose=turn))
-        own = [each for t in contents.tables for each in as_drafts(t, options, contents.oriented)]
-        files.append(replace(contents, tables=[]))
-        drafts.append(own)
+        try:
+            contents = read_file(source.path, replace(options, transpose=turn))
+            options = replace(options, transpose=contents.transpose if turn is None else turn)
+            tables = _named_views(contents, source, like)
+            drafts.append([d for t in tables for d in as_drafts(t, options, contents.oriented)])
+            files.append(replace(contents, tables=[]))
+        except DataError as error:
+            failures.append(error)
+    raise_together(failures)
     _name(sources, drafts)
     flat = [draft for own in drafts for draft in own]
     if transpose is not None and not isinstance(transpose, bool):
         _mark_transposed(flat, [transpose] if isinstance(transpose, str) else transpose)
     _check_column_names(sources, flat, like)
+    _pick_columns(flat)
     for draft in flat:
         grid, options = draft.grid, draft.options
         draft.grid = grid.without_columns(grid.positions(set(options.drop) - {options.id_column}))
     grids = [
         _with_options(grid, draft.options)
-        for grid, draft in zip(settle(flat, everywhere, like), flat, strict=True)
+        for grid, draft in zip(settle(flat, like), flat, strict=True)
     ]
     if like:
         matched = find_views(like, grids, range(len(grids)), len(grids))
@@ -58,10 +67,23 @@ def read_tables(
     for grid in grids:
         if not grid.values.shape[0] and not like:
             raise DataError(f"{grid.label} is empty: it has no samples. Leave it out.")
-    tables = map(encode, grids)
+    encoded = iter(encode_all(grids, [draft.options.drop_unusable for draft in flat]))
     for contents, own in zip(files, drafts, strict=True):
-        contents.tables = [_remarked(next(tables)) for _ in own]
+        contents.tables = [_remarked(next(encoded)) for _ in own]
     return files
+
+
+def _named_views(contents: Contents, source: Source, like: Sequence[ViewSchema]) -> list[Table]:
+    """Split tables by the types of their features, which then name the views."""
+    stem = find_reader(source.path)[1]
+    tables: list[Table] = []
+    for table in contents.tables:
+        if not isinstance(table, Grid) or table.feature_types is None or was_one_view(like, table):
+            tables.append(table)
+        else:
+            views = by_feature_type(replace(table, name=table.name * (table.name != stem)))
+            tables += [replace(view, name=view.name or stem) for view in views]
+    return tables
 
 
 def as_drafts(table: Table, options: ReadOptions, oriented: bool = False) -> list[Draft]:
@@ -143,15 +165,36 @@ def _check_column_names(
         )
 
 
+def _pick_columns(drafts: Sequence[Draft]) -> None:
+    """Apply the option `columns` to each table in whose header it is found."""
+    unused = {draft.options.columns for draft in drafts if draft.options.columns}
+    for draft in drafts:
+        grid, pattern = draft.grid, draft.options.columns
+        if not pattern or grid.feature_names is None:
+            continue
+        labels = [each.column for each in replace(draft).candidates[:1]]
+        found = [re.search(pattern, name) for name in grid.feature_names]
+        picked = {c: match for c, match in enumerate(found) if match and c not in labels}
+        if not picked:
+            continue
+        unused.discard(pattern)
+        names = grid.feature_names.copy()
+        for column, match in picked.items():
+            names[column] = (match[1] if match.re.groups else None) or names[column]
+        if others := set(range(len(names))).difference(picked, labels):
+            grid = grid.noting(f"`columns=...` picked {len(picked):,} of {len(names):,} columns.")
+        draft.grid = replace(grid, feature_names=names).without_columns(others)
+    if unused:
+        raise DataError(f"No file has a column that matches {unused.pop()!r}. Check `columns=...`.")
+
+
 def _with_options(grid: Grid, options: ReadOptions) -> Grid:
-    if grid.feature_names is not None:  # After transposing, other names are the columns'.
-        grid = grid.without_columns(grid.positions(options.drop))
-    return replace(
-        with_missing_numbers(grid, options.na_values),
-        kind=Kind(options.kind or grid.kind),
-        categorical=grid.categorical.union(options.categorical),
-        zero_rows_missing=options.zero_rows_missing,
+    # After transposing, other names are the columns'. Numbers have been dropped already.
+    drop = () if grid.feature_names is None else options.drop
+    grid = with_options(
+        grid, drop, options.categorical, options.na_values, options.zero_rows_missing
     )
+    return replace(grid, kind=Kind(options.kind or grid.kind))
 
 
 def _remarked(table: Table) -> Table:
@@ -162,13 +205,19 @@ def _remarked(table: Table) -> Table:
     if answers := {name for name in ends if len(name) > 2 and names_labels(name)}:
         notes.append(
             f"{table.label}: the column {examples(answers)} counts as a feature. "
-            "If it holds the true classes, leave it out with --drop-column."
+            "If it holds the true classes, leave it out with `drop=[...]`."
+        )
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        notes.append(
+            f"{table.label} repeats the feature names {examples(repeated)}. New samples must have "
+            "their features in the same order."
         )
     if table.kind is Kind.FEATURES and values.shape[0] == values.shape[1] > 2:
         corner = values[:100, :100]
         if not sparse.issparse(corner) and np.allclose(corner, corner.T, equal_nan=True):
             notes.append(
                 f"{table.label} is square and symmetric, and is read as features. If it is a "
-                "kernel or a distance matrix, say so with --kind or in a manifest."
+                "kernel or a distance matrix, say so with `kind=...` or in a manifest."
             )
     return replace(table, notes=tuple(notes))

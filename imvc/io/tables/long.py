@@ -67,7 +67,8 @@ def pivot(grid: Grid, options: ReadOptions) -> list[Grid]:
         values, notes = _matrix(numbers[entries], rows, cols, shape, options.absent, origin)
         values = dense(values) if texts else values
         view = Grid(names[code], values, unescape(ids), unescape(features), origin=origin)
-        grids.append(replace(view, notes=notes, texts=texts, notation=grid.notation))
+        view = replace(view, notes=notes, texts=texts, notation=grid.notation)
+        grids.append(replace(view, unlisted_are_zero=sparse.issparse(values)))
     return grids
 
 
@@ -85,12 +86,10 @@ def _matrix(
     if absent is None and share > 0.3 and not (numbers == 0).any() and not (numbers < 0).any():
         raise DataError(
             f"{origin} lists no zeros and leaves out {share:.0%} of its cells. Say whether those "
-            "are zero or were not measured: --absent zero, or --absent missing."
+            "are zero or were not measured: `absent='zero'`, or `absent='missing'`."
         )
-    require_memory(8 * shape[0] * shape[1], origin, "If absent cells are 0, use --absent zero.")
+    require_memory(8 * shape[0] * shape[1], origin, "If absent cells are 0, use `absent='zero'`.")
     values = np.full(shape, np.nan)
     values[rows, cols] = numbers
-    note = (
-        f"{origin}: cells that it does not list count as missing; if they are 0, use --absent zero."
-    )
+    note = f"{origin}: unlisted cells count as missing; if they are 0, use `absent='zero'`."
     return values, (note,) if share and absent is None else ()

@@ -1,0 +1,126 @@
+"""Leave out what surrounds a matrix of measurements: descriptions, annotations and summaries."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from imvc.core.errors import DataError, examples
+from imvc.inputs.grid import Grid
+from imvc.inputs.id_columns import names_features
+from imvc.io.tables.draft import Labels
+from imvc.io.tables.looks import Look, look_of, stem
+
+_DESCRIBES_FEATURES = re.compile(
+    r"((gene|transcript|exon|feature|probe|row|effective|eff|median|average|avg) ?)?"
+    r"(description|name|chr|chrom|chromosome|seqnames|start|end|stop|pos|position|strand|length"
+    r"|width|size|cytoband|locus id|units?|(bio)?type|gc( ?(content|percent|pct))?|taxonomy"
+    r"|retention time|log ?2? ?(fc|fold ?change|cpm)|fold change|lfc ?se|base ?mean|ave ?expr|mean"
+    r"|median|variance|total|fdr|(adj |residual )?[pq] ?val(ue)?s?( adj)?|p ?adj)",
+    re.I,
+)
+# Among names or initials, these could be samples.
+_ABBREVIATION = re.compile(r"m ?z|rt|mass|mw|fc|stat|sd|std|var|cv|mad|min|max|sum|score", re.I)
+_DESCRIBES_SAMPLES = re.compile(
+    r"(batch|group|class|label|condition|treatment|(sub)?type|cluster|plate|dose|time|age|sex"
+    r"|gender|stage|grade|(injection |run )?order|replicate)s?",
+    re.I,
+)
+# What STAR and HTSeq write for the reads that they assign to no gene.
+COUNTING_SUMMARIES = (
+    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
+    *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
+    *("no_feature", "too_low_aQual", "not_aligned", "alignment_not_unique"),
+)
+_MARGIN = 40
+
+
+def without_feature_descriptions(grid: Grid, others: Sequence[Labels], ask: bool) -> Grid:
+    """Keep the samples' columns, in a table with features in rows.
+
+    `others` are the other views' IDs. With `ask`, a column that is unlike the samples' and is
+    no known description is an error.
+    """
+    n_columns = grid.values.shape[1]
+    is_numeric = 2 * len(grid.texts) < n_columns
+    are_codes = grid.feature_names is not None and look_of(grid.feature_names) >= Look.SERIES
+    edges = {*range(min(_MARGIN, n_columns)), *range(max(n_columns - _MARGIN, 0), n_columns)}
+    described = [
+        column
+        for column in sorted(edges.union(grid.texts if is_numeric else ()))
+        if names_features(name := grid.column_name(column))
+        or _DESCRIBES_FEATURES.fullmatch(words := re.sub(r"[\W_]+", " ", name).strip())
+        or (are_codes and _ABBREVIATION.fullmatch(words))
+        or (is_numeric and column in grid.texts and _holds_words(grid, column))
+        if not any(name in side.cells for side in others)
+    ]
+    if described:
+        names = examples(map(grid.column_name, described), 12)
+        grid = grid.noting(f"left out {names}, which describe features.").without_columns(described)
+    if ask and (odd := _unlike_the_rest(grid, others)):
+        raise DataError(
+            f"{grid.label} has its samples in columns, but {examples(odd, 12)} look unlike their "
+            "IDs, and no other view has them. If they describe the features, leave them out "
+            "with `drop=[...]`; if all columns are samples, `columns='.'` keeps them."
+        )
+    return grid
+
+
+def _holds_words(grid: Grid, column: int) -> bool:
+    numbers, is_word = grid.column_numbers(column)
+    return bool(is_word.sum() > 0.9 * (is_word | ~np.isnan(numbers)).sum() > 0)
+
+
+def _unlike_the_rest(grid: Grid, others: Sequence[Labels]) -> list[str]:
+    """Return the names at either end of a header whose other names are IDs of one form."""
+    names = [] if grid.feature_names is None else grid.feature_names.tolist()
+    forms = list(map(_form, names[:: len(names) // 1000 + 1]))
+    usual, count = Counter(forms).most_common(1)[0] if forms else ("", 0)
+    if count < max(6, 0.6 * len(forms)) or "9" not in usual:
+        return []
+    stems = {stem(name) for name in names[: 10 * _MARGIN] if _form(name) == usual}
+    odd: list[str] = []
+    for run in (names, reversed(names)):
+        for name in run:
+            if _form(name) == usual or stem(name) in stems:
+                break
+            odd.append(name)
+    alone = (Labels(np.array([name], dtype=object)) for name in odd)
+    return [each.cells[0] for each in alone if not any(map(each.overlap, others))]
+
+
+def _form(name: str) -> str:
+    """Return a name's separators, and 9 if it has a digit."""
+    return re.sub(r"[^\W_]+", "", name) + "9" * any(map(str.isdigit, name))
+
+
+def without_sample_annotations(grid: Grid, kept: Sequence[str]) -> Grid:
+    """Leave out the rows that stood between the header and a matrix of genes; now columns."""
+    n_columns = grid.values.shape[1]
+    top = [
+        column
+        for column in range(min(_MARGIN, n_columns // 2))
+        if _DESCRIBES_SAMPLES.fullmatch(grid.column_name(column))
+        or (column in grid.texts and _holds_words(grid, column))
+    ]
+    if not top or 2 * len(grid.texts) > n_columns:
+        return grid
+    # Numbers between two annotations are one too, unless the matrix has begun before them.
+    runs = np.split(top, np.flatnonzero(np.diff([-1, *top]) > 3))
+    block = [c for c in range(max(runs[0], default=-1) + 1) if grid.column_name(c) not in kept]
+    if not block:
+        return grid
+    names = examples(map(grid.column_name, block), 12)
+    note = f"left out the rows {names}, which annotate the samples; `categorical=...` keeps one."
+    return grid.noting(note).without_columns(block)
+
+
+def without_counting_summaries(grid: Grid) -> Grid:
+    """Leave out the counts of reads that belong to no feature."""
+    names = () if grid.feature_names is None else grid.feature_names
+    if not (found := set(COUNTING_SUMMARIES).intersection(names)):
+        return grid
+    columns = grid.positions(found | {"ambiguous"})
+    listed = examples(map(grid.column_name, columns), 5)
+    return grid.noting(f"left out {listed}, which count unassigned reads.").without_columns(columns)
