@@ -52,7 +52,7 @@ def test_an_interrupt_at_any_move_restores_the_earlier_result(tmp_path, monkeypa
 def test_a_result_that_appears_during_the_work_is_kept(tmp_path):
     slow = ResultFolder(tmp_path / "deep/out", NAMES)
     write(tmp_path / "deep/out", ["a.csv"], "first")
-    with pytest.raises(OutputError, match="--force"), slow.writing() as staging:
+    with pytest.raises(OutputError, match="force=True"), slow.writing() as staging:
         (staging / "a.csv").write_text("second")
     assert tree(tmp_path) == {"deep/out/a.csv": "first"}
 
@@ -71,7 +71,7 @@ def test_force_replaces_neither_an_input_nor_a_folder(tmp_path):
 def test_a_single_file_has_the_same_guarantees(tmp_path):
     with ResultFile(tmp_path / "new/a.csv").writing() as path:
         path.write_text("old")
-    with pytest.raises(OutputError, match="--force"):
+    with pytest.raises(OutputError, match="force=True"):
         ResultFile(tmp_path / "new/a.csv")
     again = ResultFile(tmp_path / "new/a.csv", force=True)
     with pytest.raises(OutputError, match="No space"), again.writing() as path:

@@ -24,7 +24,6 @@ EXPECTED_FAILURES = {
     "check_estimator_sparse_matrix": NOT_A_CLASSIFIER,
     "check_do_not_raise_errors_in_init_or_set_params": "Stages that misfit are refused at once.",
     "check_transformer_data_not_an_array": "An object without a shape could be one view or many.",
-    "check_clustering": "It passes a table as a list of rows, and a list is a list of views.",
 }
 SMOOTHED = {"check_transformer_general": "A fit smooths its embedding over the samples' graph."}
 

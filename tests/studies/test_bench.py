@@ -193,7 +193,7 @@ def test_a_bad_study_is_refused_before_anything_runs(tmp_path, change, message):
 
 def test_files_that_no_study_wrote_are_not_replaced(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
-    with pytest.raises(imvc.ImvcError, match="--force"):
+    with pytest.raises(imvc.ImvcError, match="force=True"):
         imvc.bench({"data": write_data(tmp_path), "methods": ["concat"]}, tmp_path)
 
 

@@ -180,23 +180,28 @@ class ResultFile:
 def _check_writable(folder: Path) -> None:
     nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
     if not nearest.is_dir():
-        raise OutputError(f"{nearest} is not a folder. Choose another place with -o.")
+        raise OutputError(f"{nearest} is not a folder. Choose another place with `output=...`.")
     if not os.access(nearest, os.W_OK | os.X_OK):
-        raise OutputError(f"You may not write in {nearest}. Choose another place with -o.")
+        raise OutputError(
+            f"You may not write in {nearest}. Choose another place with `output=...`."
+        )
 
 
 def _check_replaceable(path: Path, force: bool, inputs: list[Path]) -> None:
     if path.exists():
         if not path.is_file():
-            raise OutputError(f"{path} exists and is not a file. Choose another place with -o.")
+            raise OutputError(
+                f"{path} exists and is not a file. Choose another place with `output=...`."
+            )
         if any(source.exists() and path.samefile(source) for source in inputs):
             raise OutputError(
-                f"The result would replace {path}, which is an input. Choose another place with -o."
+                f"The result would replace {path}, which is an input. Choose another place "
+                "with `output=...`."
             )
     if not force:
         raise OutputError(
-            f"{path} already exists. Pass --force to replace the earlier result, "
-            "or choose another place with -o."
+            f"{path} already exists. Pass `force=True` to replace the earlier result, "
+            "or choose another place with `output=...`."
         )
 
 
@@ -207,7 +212,7 @@ def _explained(path: Path) -> Iterator[None]:
     except OSError as error:
         raise OutputError(
             f"{path} cannot be written: {error.strerror or error}. Any earlier result is "
-            "unchanged. Free some space, or choose another place with -o."
+            "unchanged. Free some space, or choose another place with `output=...`."
         ) from error
 
 
