@@ -124,11 +124,11 @@ def agreement():
         print(f"{what:40}{len(values):6} values, largest relative difference {max(values):.1e}")
 
 
-def calibration(n_rounds=400):
+def calibration():
     """Print the share of p-values below 0.05 when the annotations' rows are shuffled."""
     rng, found = np.random.default_rng(0), []
-    for name, model, _, read in fitted_studies((3, 6)):
-        for _ in range(n_rounds // 2):
+    for name, model, _, read in fitted_studies((2, 3, 6)):
+        for _ in range(200):
             mixed = replace(read, covariates=()).take(rng.permutation(len(read.table)))
             mixed = replace(mixed, table=mixed.table.set_axis(read.table.index))
             found.append(imvc.associations(model, mixed).assign(study=name))

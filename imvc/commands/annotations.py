@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from imvc.commands.flags import with_flags
 from imvc.commands.inputs import Inputs
 from imvc.core.errors import ParameterError
 from imvc.io.results.folder import analysis_files
@@ -115,7 +116,7 @@ class Annotating:
         )
         found.usable(self.shown)
         for note in (*found.notes, *([found.follow_up.reading] if found.follow_up else [])):
-            terminal.note(note)
+            terminal.note(with_flags(note))
         return found
 
     def record(self, found: "Annotations | None") -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 """Decide what each column of an annotation table is: a measurement, classes, or not testable."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from imvc.core.errors import examples
-from imvc.inputs.cells import MISSING_AMONG_NUMBERS, text_array
+from imvc.inputs.cells import MISSING_AMONG_NUMBERS, looks_numeric, text_array
 from imvc.inputs.ids import names_ids
 from imvc.numerics.types import Array
 
@@ -84,6 +85,11 @@ class Column:
     def typed(self, sample_ids: Collection[str]) -> tuple[Array | pd.Categorical, str]:
         """Return numbers or classes, and any remark on the reading. May raise `UntestableError`."""
         numbers, stray = self.numbers[~np.isnan(self.numbers)], self.stray_words
+        # Were they dropped as words, a column would lose just its (0.5), or just its 1,200.
+        unread = {word for word in stray[:1_000] if looks_numeric(word.removesuffix("%").strip())}
+        unread = {word for word in unread if not _DATE.fullmatch(word)}
+        if unread and not self.is_declared and len(unread) + len(np.unique(numbers)) > MAX_CODES:
+            raise UntestableError("numbers in a notation that is not read")
         if (
             not self.is_declared
             and len(numbers) > len(stray)
@@ -142,7 +148,7 @@ def natural_order(text: str) -> list[str | int]:
 
 def _key(word: str) -> str:
     # In short codes case may matter, as in the genotypes Aa and AA.
-    folded = " ".join(word.casefold().split())
+    folded = " ".join(unicodedata.normalize("NFKC", word).casefold().split()).removesuffix(".")
     return folded if len(word) > 2 or folded == "no" else word
 
 

@@ -125,7 +125,7 @@ def _times(column: Column, label: str) -> Array:
         raise DataError(
             f"{label}: the time {column.name!r} must hold numbers, such as days since diagnosis, "
             f"but has {examples(dict.fromkeys(column.stray_words))}. Name the time before the "
-            "event; declare a spelling of an empty cell with --na-value."
+            "event; declare a spelling of an empty cell with `na_values=...`."
         )
     return column.numbers
 
@@ -154,8 +154,7 @@ def _events(column: Column, stated: Sequence[str], label: str) -> tuple[Array, s
         if not is_known or may_be_inverse:
             raise DataError(
                 f"{where} holds {examples(levels, 8)}, and which of them mean that it happened is "
-                "not certain. Name each with --event VALUE (in Python: event=[...]); the others "
-                "then count as censored."
+                "not certain. Name each with `event=...`; the others then count as censored."
             )
     event = np.where(cells == "", np.nan, pd.Index(cells).isin(happened))
     censored = [level for level in levels if level not in happened]

@@ -165,6 +165,8 @@ def _grid(source: Any, ids: Array, options: ReadOptions) -> Grid:
             f"{grid.label} looks like a view: annotations are a dense table of at most "
             f"{MAX_COLUMNS:,} columns, with a row for each sample."
         )
+    if not len(grid.values):
+        raise DataError(f"{grid.label} is empty. Give it a row for each sample.")
     if grid.ids is None:
         # Only samples that have no IDs of their own go by position.
         if not np.array_equal(ids, text_array(range(len(grid.values)))):
