@@ -168,7 +168,7 @@ def overhead():
     """Print the command's CPU time without annotations, and without any analysis or report."""
     with tempfile.TemporaryDirectory() as folder:
         cases = {name: (files_of(name)[0], 3) for name in STUDIES}
-        for shape in ((2_000, 200, 10), (500, 20_000, 5), (100_000, 100, 40)):
+        for shape in ((2_000, 200, 10), (500, 20_000, 5), (400, 20_000, 40), (100_000, 100, 40)):
             paths = [Path(folder, f"{name}-{shape[0]}.csv") for name in "ab"]
             for path, frame in zip(paths, made_up(*shape)[0].values(), strict=True):
                 write_csv(path, {"sample": frame.index, **dict(frame.round(3).items())})

@@ -162,7 +162,9 @@ def _outcomes(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     stood_out = (corrected < LEVEL) & ((first["effect"] > 0) | (first["level"] == ""))
     stood_out &= first["annotation"].isin(linked)
     claims = first[stood_out].sort_values("p_value", kind="stable").drop_duplicates(keys[:2])
-    both = claims.merge(second, on=keys, suffixes=("_first", ""))
+    claims = claims[claims["annotation"].isin(second["annotation"])]
+    both = claims.merge(second, "left", keys, suffixes=("_first", ""))
+    both["samples"] = both["samples"].astype(float).fillna(0).astype(int)
     is_same = both["effect"] * both["effect_first"] > 0
     is_testable = (both["samples"] >= _MIN_SAMPLES) & both["effect"].notna()
     verdicts = [is_testable & is_same & (both["p_value"] < LEVEL), is_testable & ~is_same]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from imvc.core.errors import ParameterError
@@ -14,10 +15,12 @@ from imvc.evaluation.features import Explanation, explain_embedding, rank_marker
 from imvc.evaluation.fitted import views_behind
 from imvc.evaluation.recurrence import Recurrence, recurrence
 from imvc.evaluation.survival import Survival, survival
+from imvc.inputs.cells import text_array
 from imvc.inputs.schema import source_columns
 from imvc.io.annotations.table import Annotations, Names
-from imvc.io.results.first_cohort import read_first_cohort
+from imvc.io.results.first_cohort import FirstCohort, read_first_cohort
 from imvc.model.pipeline import Pipeline
+from imvc.numerics.types import Array
 from imvc.report.digest import Digest, digest
 
 N_SHOWN = 4
@@ -43,6 +46,8 @@ class Analysis:
         The annotations in the figures.
     is_second_cohort : bool
         Whether the model placed these samples, and was fitted on others.
+    n_shared : int
+        How many of a second cohort's samples have the ID of one in the first.
     choice : dict
         How the number of clusters was chosen: the ``rule``, and `Choice.record`.
     command : str
@@ -61,6 +66,7 @@ class Analysis:
     recurrence: Recurrence | None = None
     shown: list[str] = field(default_factory=list)
     is_second_cohort: bool = False
+    n_shared: int = 0
 
     @property
     def clustered_annotations(self) -> list[str]:
@@ -127,9 +133,19 @@ def analyze(
     if first is None:
         return found
     if isinstance(first, Analysis):
-        markers, traits = first.markers, first.traits
+        known = FirstCohort(first.markers, first.traits, first.model.sample_ids_)
     else:
-        markers, traits = read_first_cohort(first)
+        known = read_first_cohort(first)
+    markers, traits, earlier = known
     pair = None if traits is None or found.traits is None else (traits, found.traits)
     repeated = None if markers is None else recurrence(model, data, markers, pair)
-    return replace(found, recurrence=repeated, is_second_cohort=True)
+    n_shared = 0 if earlier is None else _count_shared(model.sample_ids_, earlier)
+    return replace(found, recurrence=repeated, is_second_cohort=True, n_shared=n_shared)
+
+
+def _count_shared(ids: Array, earlier: Array) -> int:
+    texts = text_array(ids)
+    # Mere positions say nothing of who a sample is.
+    if np.array_equal(texts, text_array(range(len(ids)))):
+        return 0
+    return len(set(texts).intersection(text_array(earlier)))

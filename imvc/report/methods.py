@@ -103,9 +103,12 @@ def _method(analysis: Analysis, papers: dict[str, str]) -> Iterator[str]:
     for name, kind in kinds[kinds != Kind.FEATURES].items():
         start = next((n for n, s in enumerate(model.stages_, start=1) if kind in s.takes), 1)
         yield f"The view {name!r} entered at stage {start}."
+    alike: dict[str, list[str]] = {}
     for name, choices in model.choices_.items():
         if choices:
-            yield f"For {name!r}, the stages chose: {'; '.join(choices)}."
+            alike.setdefault("; ".join(choices), []).append(repr(name))
+    for chosen, names in alike.items():
+        yield f"For {joined(names)}, the stages chose: {chosen}."
     if model.view_weights_ is not None:
         pairs = zip(model.view_names_, model.view_weights_, strict=True)
         weights = joined(f"{weight:.2f} for {name!r}" for name, weight in pairs)
@@ -221,6 +224,8 @@ def _survival(analysis: Analysis) -> Iterator[str]:
 
 
 def _recurrence(analysis: Analysis) -> Iterator[str]:
+    if analysis.n_shared:
+        yield f"Of the sample IDs, {analysis.n_shared:,} were also in the first cohort."
     if analysis.recurrence is None:
         return
     yield (

@@ -16,8 +16,17 @@ _MAX_NAMED = 5
 
 def study_findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each of recurrence, survival and the other annotations that applies."""
+    if analysis.n_shared:
+        detail = (
+            f"{analysis.n_shared:,} of the {len(analysis.model.labels_):,} IDs are in both. If "
+            "those are the same samples, what recurs in them confirms nothing."
+        )
+        yield Finding("This cohort overlaps the first.", detail, caution=True)
     if analysis.recurrence:
         yield from _recurrence(analysis.recurrence)
+        if analysis.annotations and analysis.recurrence.outcomes.empty:
+            detail = "None of these annotations, by name, set a cluster apart in the first result."
+            yield Finding("There was no outcome to confirm.", detail)
     elif analysis.is_second_cohort:
         detail = "That needs the first result's markers.csv and traits.csv beside its model.imvc."
         yield Finding("Nothing was compared with the first cohort.", detail)
@@ -107,7 +116,6 @@ def _recurrence(found: Recurrence) -> Iterator[Finding]:
     for rows, what in ((is_survival, "in survival"), (~is_survival, "in annotations")):
         if len(verdicts := found.outcomes.loc[rows, "recurs"]):
             yes, unclear, no = ((verdicts == each).sum() for each in (YES, UNCLEAR, NO))
-            earlier = f"{counted(len(verdicts), 'difference')} {what}"
-            claim = f"Of the first cohort's {earlier}, {yes:,} recur{'s' * int(yes == 1)}."
+            claim = f"Differences {what} that recur: {yes:,} of {len(verdicts):,}."
             detail = f"Unclear: {unclear:,}. Reversed: {no:,}." if unclear or no else ""
             yield Finding(claim, detail, caution=bool(no > yes))

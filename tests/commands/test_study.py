@@ -146,7 +146,12 @@ def test_report_refuses_a_folder_that_is_no_whole_result(run, clinical):
 
 def test_predict_says_what_recurs_in_a_second_cohort(run, clinical):
     run(f"{CLUSTER} {ANNOTATED} -o out")
-    assert "markers recur in 3 of 3" in run(f"predict out a.csv {ANNOTATED} -o new").stdout
+    printed = run(f"predict out a.csv {ANNOTATED} -o new").stdout
+    assert "markers recur in 3 of 3" in printed
+    assert "overlaps the first" in printed
+    renamed = pd.read_csv("a.csv", index_col=0).add_prefix("new ", axis=0)
+    renamed.to_csv("a.csv")
+    assert "overlaps" not in run("predict out a.csv --report -o other").stdout
     outcomes = pd.read_csv("new/outcome_recurrence.csv")
     assert list(outcomes.query("annotation != 'survival'")["recurs"]) == ["yes"] * 3
     assert "without refitting" in Path("new/methods.md").read_text("utf-8")
@@ -164,3 +169,11 @@ def test_evaluate_tests_a_measurement_and_scores_classes(run, clinical):
 
     assert keys("--column age") == {"test", "statistic", "p_value", "effect", "samples"}
     assert "ari" in keys("--column leaf") & keys("--column age --classes")
+
+
+def test_what_the_stages_chose_is_in_every_account_of_the_run(run):
+    printed = run(f"{CLUSTER} -o out").stdout
+    (choice,) = imvc.load("out/model.imvc").choices_["a"]
+    assert json.loads(Path("out/run.json").read_text())["choices"]["a"] == [choice]
+    pages = (Path("out", name).read_text("utf-8") for name in ("methods.md", "report.html"))
+    assert all(choice in text for text in (printed, *pages))

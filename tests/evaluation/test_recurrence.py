@@ -56,3 +56,14 @@ def test_an_outcome_recurs_only_in_its_own_direction(cohorts, rng):
         found = imvc.recurrence(placed, second, markers, (first, traits(placed, factor))).outcomes
         assert set(found["annotation"]) == {"survival"}
         assert found.set_index("cluster").loc[0, "recurs"] == verdict
+
+
+def test_a_class_that_the_second_cohort_spells_otherwise_still_counts(cohorts):
+    model, markers, second = cohorts
+    placed = model.assign(second)
+    pair = tuple(
+        imvc.cluster_traits(each, pd.DataFrame({"kind": np.array(list(levels))[each.labels_]}))
+        for each, levels in ((model, "abc"), (placed, "abx"))
+    )
+    found = imvc.recurrence(placed, second, markers, pair).outcomes
+    assert list(found["recurs"]) == ["yes", "yes", "unclear"]

@@ -131,7 +131,7 @@ def test_events_are_read_as_they_are_written(yes, no):
 )
 def test_an_ambiguous_event_is_asked_about(name, yes, no):
     columns = {"t": DAYS, name: [yes if each else no for each in DIED]}
-    with pytest.raises(imvc.DataError, match="event=..."):
+    with pytest.raises(imvc.DataError, match="`event="):
         read(columns, survival=["t", name])
     assert list(read(columns, survival=["t", name], event=[yes]).follow_up.event) == list(DIED)
 
@@ -161,7 +161,7 @@ def test_a_time_without_an_outcome_or_below_zero_is_left_out_and_counted():
     [
         ({"survival": "T,vital_status"}, "bias the result"),
         ({"survival": "days_to_last_followup,days_to_death,vital_status"}, "other way round"),
-        ({"survival": "vital_status,T"}, "event=..."),
+        ({"survival": "vital_status,T"}, "`event="),
         ({"survival": "seen,vital_status"}, "must hold numbers"),
         ({"survival": "T,Vital_Status"}, "Did you mean 'vital_status'"),
         ({"survival": "T"}, "TIME,EVENT"),
