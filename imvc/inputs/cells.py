@@ -17,7 +17,7 @@ MISSING = (
 # These mean "no value" among numbers, but may be a level among words, as in "+" and "-".
 MISSING_AMONG_NUMBERS = frozenset(
     ("none", "missing", "unknown", "nd", "-", "--", "–", "—", "not reported", "not available")
-) | {"[not reported]", "[discrepancy]", "[pending]"}
+) | {"[not reported]", "[discrepancy]", "[pending]", "#div/0!", "#value!", "#num!", "#ref!"}
 
 _PLAIN_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _ANY_NUMBER = re.compile(

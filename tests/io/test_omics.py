@@ -138,6 +138,12 @@ def test_a_text_format_saved_again_by_a_spreadsheet(form, write, assert_holds):
     assert_holds(imvc.read(write(text, "x.txt", "utf-16"), transpose=True), {"x": counts()})
 
 
+@pytest.mark.parametrize("form", [name for name in FORMATS if name[:3] not in ("gct", "geo")])
+def test_a_title_above_a_text_format(form, write, assert_holds):
+    text = FORMATS[form](counts())
+    assert_holds(imvc.read(write(f"Table S2\n\n{text}", "x.txt")), {"x": counts()})
+
+
 def test_an_option_overrides_a_formats_orientation(write, assert_holds):
     assert_holds(imvc.read(write(gct_13(counts()), "x.gct"), transpose=False), {"x": counts().T})
 

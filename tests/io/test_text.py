@@ -49,7 +49,9 @@ def test_small_tables(write, text, ids, values):
     np.testing.assert_array_equal(views[0].values, values)
 
 
-@pytest.mark.parametrize("cell", ["", "NA", "N/A", "NaN", "null", "None", "#N/A", "?", ".", "-"])
+@pytest.mark.parametrize(
+    "cell", ["", "NA", "N/A", "NaN", "null", "None", "#N/A", "#DIV/0!", "?", ".", "-"]
+)
 def test_spellings_of_a_missing_value(write, cell):
     values = imvc.read(write(f"id,x,y\na,1,{cell}\nb,2,3\n"))[0].values
     np.testing.assert_array_equal(values, [[1, NAN], [2, 3]])

@@ -7,8 +7,10 @@ COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 TENX_MATRIX = r"matrix\.mtx(\.gz)?$"
 STAR_FILES = r"(ReadsPerGene\.out\.tab|\.rna_seq\.(augmented_)?star_gene_counts\.tsv)(\.gz)?$"
 
-_COMMENTS = r"(#.*\n|\W*?\n)*+ *"
+# Comments and empty lines, and a few titles of one or two cells.
+_ABOVE = r"(?:#.*\n|[^\w\n]*\n)*+(?:[^\t,;\n]*+[\t,;]?+[^\t,;\n]*+[\t,;]*+\n){0,6}? *+"
 _NEXT = r" *[\t,;|] *"
+_EXACT_CASE = ("cbioportal-clinical", "maxquant")
 # Text formats that say what they are: the reader, its endings, its first lines and a summary.
 _OMICS = {
     "gct": ("gct:read_gct", [".gct"], rf"\s*#1\.[23]\W*?\n *\d+{_NEXT}\d", "GCT 1.2 and 1.3."),
@@ -16,49 +18,50 @@ _OMICS = {
     "maf": (
         "maf:read_maf",
         [".maf"],
-        _COMMENTS + r"(?=.*\bHugo_Symbol\b).*\bTumor_Sample_Barcode\b",
+        _ABOVE + r"(?=.*\bHugo.Symbol\b).*\bTumor.Sample.Barcode\b",
         "Mutations, as samples x genes.",
     ),
     "cbioportal-clinical": (
         "cbioportal:read_clinical",
         [],
-        rf"(?=[\s\S]*?^#(STRING|NUMBER)\b){_COMMENTS}.*\b(PATIENT|SAMPLE)_ID\b",
+        rf"(?=[\s\S]*?^#(STRING|NUMBER)\b){_ABOVE}.*\b(PATIENT|SAMPLE)_ID\b",
         "Patients or samples.",
     ),
     "cbioportal-matrix": (
         "cbioportal:read_matrix",
         [],
-        rf"{_COMMENTS}(Hugo_Symbol|Entrez_Gene_Id|ENTITY_STABLE_ID|Composite.Element.REF){_NEXT}",
+        rf"{_ABOVE}(Hugo.Symbol|Entrez.Gene.Id|ENTITY_STABLE_ID|Composite.Element.REF){_NEXT}",
         "Genes x samples.",
     ),
     "firehose": (
         "firehose:read_firehose",
         [],
-        rf"\s*(Hybridization|Sample) REF{_NEXT}",
+        rf"{_ABOVE}(Hybridization.REF{_NEXT}|Sample.REF{_NEXT}.*\nComposite.Element.REF)",
         "Two header rows.",
     ),
     "gistic": (
         "firehose:read_gistic",
         [],
-        rf"\s*(Gene Symbol{_NEXT}(Locus|Gene) ID|Chromosome Arm|Unique Name{_NEXT}Descriptor)\b",
+        rf"{_ABOVE}(Gene.Symbol{_NEXT}(Locus|Gene).ID{_NEXT}Cytoband|Chromosome.Arm"
+        rf"|Unique.Name{_NEXT}Descriptor){_NEXT}",
         "By gene, arm or lesion.",
     ),
     "featurecounts": (
         "counts:read_feature_counts",
         [],
-        _COMMENTS + _NEXT.join(["Geneid", "Chr", "Start", "End", "Strand", "Length"]),
+        _ABOVE + _NEXT.join(["Geneid", "Chr", "Start", "End", "Strand", "Length"]),
         "Counts of reads.",
     ),
     "star": (
         "counts:read_star",
         [],
-        rf"{_COMMENTS}(.*\n)?N_unmapped{_NEXT}",
+        rf"{_ABOVE}(.*\n)?N_unmapped{_NEXT}",
         "A matrix, or a folder with a file per sample.",
     ),
     "maxquant": (
         "maxquant:read_protein_groups",
         [],
-        rf"\s*Protein IDs{_NEXT}.*\b(Peptide counts|Majority protein IDs)",
+        rf"{_ABOVE}Protein IDs{_NEXT}.*\b(Peptide counts|Majority protein IDs)",
         "proteinGroups.txt.",
     ),
 }
@@ -76,7 +79,7 @@ def imvc_readers() -> list[ReaderSpec]:
             f"imvc.io.formats.omics.{target}",
             [ending + c for ending in endings for c in ("", *COMPRESSIONS)],
             summary,
-            signature=signature,
+            signature=signature if name in _EXACT_CASE else f"(?i){signature}",
             marker=STAR_FILES if name == "star" else None,
         )
         for name, (target, endings, signature, summary) in _OMICS.items()

@@ -194,11 +194,9 @@ def _turned(draft: Draft, others: Sequence[Labels]) -> Grid:
         grid = without_feature_descriptions(grid, others, ask=not draft.options.columns)
         if grid.ids is not None:
             grid = grid.only_rows(~_blank_rows(grid, grid.ids == ""))
-    if draft.is_open and grid.ids is not None and _lists_genes(draft, grid.ids):
-        kept = draft.options.categorical
-        grid = without_sample_annotations(_without_total(grid).transposed(), kept)
-    else:
-        grid = grid.transposed()
+    grid = (grid if grid.ids is None else _without_total(grid)).transposed()
+    if draft.is_open and grid.feature_names is not None and _lists_genes(draft, grid.feature_names):
+        grid = without_sample_annotations(grid, draft.options.categorical)
     return grid if grid.ids is None else _only_samples(grid)
 
 

@@ -14,8 +14,8 @@ from imvc.io.formats.text import read_table
 from imvc.io.options import ReadOptions
 from imvc.io.tables.headers import Head, Row
 
-_GISTIC_COLUMNS = {"Gene Symbol", "Locus ID", "Gene ID", "Cytoband", "Chromosome Arm"}
-_LAST_ABOUT_LESIONS = "Amplitude Threshold"
+_GISTIC_COLUMNS = {"genesymbol", "locusid", "geneid", "cytoband", "chromosomearm"}
+_LAST_ABOUT_LESIONS = "amplitudethreshold"
 _CALLS, _COPY_NUMBERS = "calls", "CN values"
 
 
@@ -23,8 +23,9 @@ def read_firehose(path: Path, options: ReadOptions) -> Contents:
     """Read a matrix whose second row names a quantity, or several, for each sample."""
 
     def find_head(rows: Sequence[Row], origin: str) -> Head:
-        first, second = matrices.filled_rows(rows, origin, 2)[:2]
-        names, below = matrices.names_in(rows[first]), matrices.names_in(rows[second])[1:]
+        first, names = matrices.header_row(rows, origin)
+        second = first + 1 + matrices.filled_rows(rows[first + 1 :], origin)[0]
+        below = matrices.names_in(rows[second])[1:]
         if any(looks_numeric(cell) or cell in MISSING for cell in below):
             return matrices.matrix_head(first + 1, names, 1, origin)
         quantities = list(dict.fromkeys(below))
@@ -46,7 +47,7 @@ def read_gistic(path: Path, options: ReadOptions) -> Contents:
 
     grid = read_table(path, options, find_head)
     names = list(map(grid.column_name, range(min(grid.values.shape[1], 12))))
-    if _LAST_ABOUT_LESIONS in names:
+    if _LAST_ABOUT_LESIONS in map(matrices.key, names):
         # Each lesion is listed twice: as 0, 1 or 2, and as the change in copy number.
         chosen, notes = _one_of([_CALLS, _COPY_NUMBERS], options, grid.label)
         is_value = np.array([name.endswith(_COPY_NUMBERS) for name in grid.column_text(0)], bool)
@@ -56,6 +57,7 @@ def read_gistic(path: Path, options: ReadOptions) -> Contents:
 
 
 def _first_sample(names: list[str]) -> int:
+    names = list(map(matrices.key, names[:12]))
     if _LAST_ABOUT_LESIONS in names:
         return names.index(_LAST_ABOUT_LESIONS) + 1
     return sum(name in _GISTIC_COLUMNS for name in names[:3])

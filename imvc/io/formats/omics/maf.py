@@ -36,10 +36,11 @@ def read_maf(path: Path, options: ReadOptions) -> Contents:
         for row in rows[:position]:
             if listed := _SEQUENCED.match(" ".join(row)):
                 sequenced.extend(listed[1].split())
-        if _SAMPLE not in names or _GENE not in names:
+        found = {matrices.key(name): column for column, name in enumerate(names)}
+        wanted = [name for name in (_SAMPLE, _GENE, _CLASS) if matrices.key(name) in found]
+        if wanted[:2] != [_SAMPLE, _GENE]:
             raise DataError(f"{origin} is not a MAF: it needs the columns {_GENE} and {_SAMPLE}.")
-        wanted = [_SAMPLE, _GENE, *[_CLASS] * (_CLASS in names)]
-        verbatim, kept = list(range(len(wanted))), [names.index(name) for name in wanted]
+        verbatim, kept = list(range(len(wanted))), [found[matrices.key(name)] for name in wanted]
         return Head(position + 1, len(names), wanted, [], verbatim, kept)
 
     listing = read_table(path, options, find_head)

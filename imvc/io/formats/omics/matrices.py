@@ -1,5 +1,6 @@
 """What the readers of text matrices with samples in columns share."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,8 @@ from imvc.core.errors import DataError, examples
 from imvc.inputs.grid import Grid
 from imvc.io.contents import Contents
 from imvc.io.tables.headers import Head, Row
+
+_MAX_TITLES = 7
 
 
 def filled_rows(rows: Sequence[Row], origin: str, fewest: int = 1) -> list[int]:
@@ -18,10 +21,16 @@ def filled_rows(rows: Sequence[Row], origin: str, fewest: int = 1) -> list[int]:
 
 
 def header_row(rows: Sequence[Row], origin: str) -> tuple[int, list[str]]:
-    """Return the position and the names of the first row that is no ``#`` comment."""
+    """Return the position and the names of the first row that is no ``#`` comment or title."""
     uncommented = [[] if row and row[0].lstrip()[:1] == "#" else row for row in rows]
-    position = filled_rows(uncommented, origin)[0]
+    first = filled_rows(uncommented, origin)[:_MAX_TITLES]
+    position = next((row for row in first if len(names_in(rows[row])) > 2), first[0])
     return position, names_in(rows[position])
+
+
+def key(name: str) -> str:
+    """Return a column's name without case and punctuation, which R and others change."""
+    return re.sub(r"[\W_]", "", name).lower()
 
 
 def names_in(row: Row) -> list[str]:
