@@ -153,8 +153,8 @@ def shared_start(first: Array, second: Array) -> tuple[int, float]:
     Return the length at which the IDs agree best, and the share of the shorter list that agrees.
     """
     best, found = (False, 0.0), (0, 0.0)
-    for field in list(re.finditer(r"[-._]", str(first[len(first) // 2])))[:12]:
-        length = field.start()
+    typical = (str(ids[len(ids) // 2]) for ids in (first, second))
+    for length in sorted({f.start() for each in typical for f in re.finditer("[-._]", each)})[:12]:
         starts = [_starts(ids, length) for ids in (first, second)]
         distinct = min(len(starts[0]) / len(first), len(starts[1]) / len(second))
         if 2 * distinct > 1:

@@ -292,8 +292,9 @@ def _observed_rows(table: Table, values: Any, local: Array, ids: Array, notes: l
 
 
 def _rarely_zero(values: Any, others: Array) -> bool:
-    """Tell whether a row of zeros is odd. Among mutations or other rare events, it is not."""
+    """Tell whether a row of zeros is odd. Among mutations or copy-number calls, it is not."""
     rows = values[others[:: len(others) // _PROBED_ROWS + 1]]
-    filled = np.asarray((rows != 0).sum(axis=1)).ravel()
-    is_binary = not ((rows != 0).sum() - (rows == 1).sum() - (rows != rows).sum())
-    return values.shape[1] > 1 and not (is_binary or (filled < min(3, values.shape[1])).any())
+    entries = rows.data if sparse.issparse(rows) else rows
+    are_calls = not ((abs(entries) > 2) | (entries % 1 > 0)).any()
+    filled = np.asarray((rows != 0).sum(axis=1))
+    return values.shape[1] > 1 and not (are_calls or (filled < min(3, values.shape[1])).any())

@@ -129,6 +129,9 @@ def _stands_apart(columns: Array, code: float) -> Array:
     is_like = (columns == code) | (_is_code(columns) & (columns / code > 0.5))
     rest = np.where(is_like, np.nan, columns).astype(np.float64)
     low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+    # A column that is otherwise constant has no scale of its own, and takes the others'.
+    is_flat = ~(low < high)
+    low[is_flat], high[is_flat] = np.fmin.reduce(low), np.fmax.reduce(high)
     with np.errstate(over="ignore"):
         is_far = np.fmax(low - code, code - high) > 2 * (high - low)
     is_only_negative = (code < 0) & (low >= 0)

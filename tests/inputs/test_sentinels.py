@@ -12,6 +12,7 @@ KINDS = {
     "normal": lambda rng, shape: rng.normal(size=shape),
     "expression": lambda rng, shape: rng.lognormal(5, 1.5, shape),
     "scores": lambda rng, shape: rng.integers(1, 6, shape) * 1.0,
+    "rare words": lambda rng, shape: (rng.random(shape) < 0.004) * 1.0,
     "sparse counts": lambda rng, shape: rng.poisson(0.3, shape) * 1.0,
 }
 INNOCENT = KINDS | {
@@ -31,6 +32,7 @@ INNOCENT = KINDS | {
         ("expression", -999),
         ("expression", -9),
         ("scores", 99),
+        ("rare words", -999),
         ("sparse counts", -9999),
     ],
 )

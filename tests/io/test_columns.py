@@ -125,7 +125,7 @@ def test_a_mask_dataframe_is_matched_by_id_and_name(frames):
 
 
 def test_zero_rows_are_reported_or_missing(write):
-    paths = [write("id,x,y\na,0,0\nb,2,-1\n"), write("id,z\na,1\nb,2\n", "b.csv")]
+    paths = [write("id,x,y\na,0,0\nb,2,-1.5\n"), write("id,z\na,1\nb,2\n", "b.csv")]
     views = imvc.read(paths)
     assert views.is_complete and "all values are 0 for 'a'" in views.notes[0]
     assert imvc.read(paths, zero_rows_missing=True).mask.tolist() == [[False, True], [True, True]]

@@ -176,6 +176,18 @@ def test_what_is_no_whole_matrix_is_refused(text, message, write):
         imvc.read(write(text, "x.txt"))
 
 
+@pytest.mark.parametrize(
+    "file",
+    ["{}.bam", "x/{}_Aligned.sortedByCoord.out.bam", "{}/Aligned.out.bam", r"C:\x\{}_sorted.bam"],
+)
+def test_featurecounts_names_samples_without_their_paths(file, write):
+    text = line(
+        "Geneid", "Chr", "Start", "End", "Strand", "Length", *map(file.format, ["wild", "knockout"])
+    )
+    views = imvc.read(write(text + line("h0", 1, 1, 90, "+", 90, 31, 2)))
+    assert views.sample_ids.tolist() == ["wild", "knockout"]
+
+
 def test_maxquants_zero_is_not_measured(write):
     frame = counts()
     frame.iloc[1, 0] = 0

@@ -154,6 +154,20 @@ def test_aliquots_of_one_tumour_are_joined_by_following_the_advice(assert_holds)
     assert_holds(imvc.read(paths, trim_ids=12), trimmed)
 
 
+@pytest.mark.parametrize("n_patients", [8, 16])
+def test_patients_in_rows_beside_their_aliquots_in_columns(n_patients, assert_holds):
+    frames = {"a": table()[:n_patients], "b": table(seed=1)[:12]}
+    aliquots = frames["b"].rename(index="{}-11R-07".format)
+    paths = [save("a", frames["a"], False), save("b", aliquots, True)]
+    assert_holds(imvc.read(paths, trim_ids=15), frames)
+
+
+def test_genes_that_link_more_files_than_the_samples_do_are_asked_about():
+    frames = {"a": table("series"), "b": table("series"), "c": table("groups")}
+    with pytest.raises(DataError, match="rows that seem to be features"):
+        imvc.read([save(name, frame, True) for name, frame in frames.items()])
+
+
 def test_transposing_an_upright_table_is_not_overruled_but_explained(frames, assert_holds):
     paths = [save("a", frames["a"], True), save("b", frames["b"], False)]
     with pytest.raises(DataError, match=r"Transposed, b.tsv.*`transpose="):
@@ -182,7 +196,7 @@ def test_columns_that_describe_features_are_no_samples(assert_holds):
 def test_annotation_rows_and_summaries_are_no_features(assert_holds):
     frame = table()
     above = pd.DataFrame({"batch": [1, 2] * 8, "PAM50": ["LumA", "Basal"] * 8}, frame.index)
-    below = pd.DataFrame({"__no_feature": 9000, "__ambiguous": 70}, frame.index)
+    below = pd.DataFrame({"__no_feature": 9000, "__ambiguous": 70, "site": "A"}, frame.index)
     path = save("a", pd.concat([above, frame, below], axis=1), True, "gene")
     assert_holds(imvc.read(path), {"a": frame})
     assert list(imvc.read(path, categorical="PAM50")[0].categories) == ["PAM50"]

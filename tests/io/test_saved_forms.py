@@ -241,4 +241,5 @@ def test_round_trip(ids, width, form, data, assert_holds):
         )
         frame = frame.rename(index=lambda name: name.replace("\r", "r"))
         path = FORMS[form]("a", frame)
-    assert_holds(imvc.read(path, decimal="," if form == "decimal commas" else None), {"a": frame})
+    decimal = "," if form == "decimal commas" else None
+    assert_holds(imvc.read(path, decimal=decimal, keep_values=values), {"a": frame})

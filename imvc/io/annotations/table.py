@@ -16,13 +16,14 @@ from imvc.inputs.cells import text_array
 from imvc.inputs.frames import to_grid
 from imvc.inputs.grid import Grid
 from imvc.inputs.ids import align, harmonize
+from imvc.inputs.sentinels import blanked
 from imvc.io.annotations.columns import Column, UntestableError
 from imvc.io.annotations.follow_up import FollowUp, check_names, listed, read_follow_up
 from imvc.io.files import read_file
 from imvc.io.options import ReadOptions
 from imvc.io.results.writers import unescape
 from imvc.io.tables.draft import Draft, Labels
-from imvc.io.tables.layout import settle, with_missing_numbers
+from imvc.io.tables.layout import settle
 from imvc.io.tables.loading import as_drafts
 from imvc.numerics.types import Array
 
@@ -172,7 +173,7 @@ def _grid(source: Any, ids: Array, options: ReadOptions) -> Grid:
         if not np.array_equal(ids, text_array(range(len(grid.values)))):
             raise DataError(f"{grid.label} has no column of IDs like {examples(ids)}. Add one.")
         grid = replace(grid, ids=ids).noting("it has no IDs, so its rows are matched by position.")
-    return with_missing_numbers(replace(grid, ids=text_array(grid.ids)), options.na_values)
+    return replace(grid, ids=text_array(grid.ids), values=blanked(grid.values, options.na_values))
 
 
 def _from_file(path: Path, ids: Array, options: ReadOptions) -> Grid:

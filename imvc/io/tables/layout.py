@@ -13,7 +13,6 @@ from imvc.inputs.grid import Grid
 from imvc.inputs.id_columns import Clue, names_features
 from imvc.inputs.ids import names_ids
 from imvc.inputs.schema import ViewSchema, source_columns
-from imvc.inputs.sentinels import blanked
 from imvc.io.results.writers import unescape
 from imvc.io.tables.draft import Candidate, Draft, Labels
 from imvc.io.tables.looks import Look, look_of
@@ -267,8 +266,3 @@ def without_empty_columns(grid: Grid) -> Grid:
         return grid.without_columns(filter(is_empty, np.flatnonzero(names == "").tolist()))
     width = next((c + 1 for c in reversed(range(n_columns)) if not is_empty(c)), n_columns)
     return grid.without_columns(range(width, n_columns))
-
-
-def with_missing_numbers(grid: Grid, na_values: Sequence[str]) -> Grid:
-    """Blank the numbers, such as -999, that stand for a missing value."""
-    return replace(grid, values=blanked(grid.values, na_values))

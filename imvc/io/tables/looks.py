@@ -14,21 +14,22 @@ _SAMPLE = re.compile(
     r"|(.*[-_:#.])?[ACGT]{12,18}([-_:#.].*)?|[A-Z]+[-.][A-Z\d]{2,3}[-.][A-Z\d]?\d{3}.*"
 )
 _FEATURE = re.compile(
-    r"(?i:(gene|feature|feat|probe|protein|peak|otu|asv|var|dim|col|column)[ _.-]?\d+.*"
+    r"(?i:(gene|feature|feat|probe|protein|peak|otu|asv|var|dim|col|column|emb|embedding|latent"
+    r"|component|factor|topic|pixel)[ _.-]?\d+.*"
     r"|([a-z]{3}[-.])?(mir|let)[-._]?\d.*|chr[\dxy]+[:_-]\d.*)"
     r"|ENS[A-Z]*[GTP]\d{6}.*|cg\d{8}|rs\d+|ILMN_\d+|.+_at|[NX][MRP]_\d+.*|HMDB\d+|MIMAT\d+|PC_?\d+"
     r"|A_\d\d_P\d+|AT\dG\d{5}|FBgn\d+|WBGene\d+|[OPQ]\d[A-Z\d]{3}\d([;-].*)?|.+\|\d+"
     r"|[ACGT]{20,}"
 )
 _NUMBERED = re.compile(r"([xvfgc]?)_?\d+", re.I)
-_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_LETTERS = re.compile(r"[^\W\d_]+")
 
 
 class Look(IntEnum):
     """What labels look like. The sign says samples or features, and the size how surely."""
 
-    FEATURES = -2  # Accessions of genes, probes or proteins; V1, V2, ...
-    NAMES = -1  # Each is a word or symbol of its own; in a header, also 0, 1, 2...
+    FEATURES = -2  # Accessions of genes, probes or proteins; V1, V2...; a header of 0, 1...
+    NAMES = -1  # Each is a word or symbol of its own; in a header, also 1, 2, 3...
     UNCLEAR = 0
     SERIES = 1  # A few stems, told apart by numbers.
     SAMPLES = 2  # Barcodes or accessions of samples; patient1, patient2, ...
@@ -44,7 +45,8 @@ def look_of(cells: Array, is_header: bool = False) -> Look:
             return look
     if all(map(_NUMBERED.fullmatch, labels)):
         if labels[0].isdigit():
-            return Look.NAMES if is_header and labels[0] in ("0", "1") else Look.UNCLEAR
+            counted = {"0": Look.FEATURES, "1": Look.NAMES} if is_header else {}
+            return counted.get(labels[0], Look.UNCLEAR)
         if labels[0][1:].lstrip("_") in ("0", "1"):
             return Look.FEATURES
     stems = Counter(stem(label) for label in labels if re.search(r"\d", label))
@@ -56,4 +58,4 @@ def look_of(cells: Array, is_header: bool = False) -> Look:
 
 def stem(label: str) -> str:
     """Return a label's first run of letters."""
-    return next(filter(None, _NOT_LETTERS.split(label[:100])), "")
+    return found[0] if (found := _LETTERS.search(label)) else ""

@@ -96,19 +96,20 @@ def _form(name: str) -> str:
 
 
 def without_sample_annotations(grid: Grid, kept: Sequence[str]) -> Grid:
-    """Leave out the rows that stood between the header and a matrix of genes; now columns."""
+    """Leave out what were rows of words, or rows such as ``dose`` above, in a matrix of genes."""
     n_columns = grid.values.shape[1]
+    worded = {column for column in grid.texts if _holds_words(grid, column)}
+    if len(worded) > 1 + n_columns / 4:
+        return grid
     top = [
         column
         for column in range(min(_MARGIN, n_columns // 2))
-        if _DESCRIBES_SAMPLES.fullmatch(grid.column_name(column))
-        or (column in grid.texts and _holds_words(grid, column))
+        if column in worded or _DESCRIBES_SAMPLES.fullmatch(grid.column_name(column))
     ]
-    if not top or 2 * len(grid.texts) > n_columns:
-        return grid
     # Numbers between two annotations are one too, unless the matrix has begun before them.
-    runs = np.split(top, np.flatnonzero(np.diff([-1, *top]) > 3))
-    block = [c for c in range(max(runs[0], default=-1) + 1) if grid.column_name(c) not in kept]
+    first_run = np.split(top, np.flatnonzero(np.diff([-1, *top]) > 3))[0]
+    block = sorted(worded.union(range(max(first_run, default=-1) + 1)))
+    block = [column for column in block if grid.column_name(column) not in kept]
     if not block:
         return grid
     names = examples(map(grid.column_name, block), 12)

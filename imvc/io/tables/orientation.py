@@ -48,8 +48,7 @@ class _Evidence:
         if not draft.columns or len(draft.columns.cells) < _FEWEST_SAMPLES:
             return cls(min(corner, 0), Look.FEATURES, Look.UNCLEAR)
         # Features in rows nearly always have names.
-        is_unnamed = not draft.rows or draft.is_counted
-        rows = Look.SAMPLES if is_unnamed or not draft.rows else look_of(draft.rows.cells)
+        rows = look_of(draft.rows.cells) if draft.rows and not draft.is_counted else Look.SAMPLES
         return cls(corner, look_of(draft.columns.cells, is_header=True), rows)
 
     @property
@@ -168,7 +167,7 @@ def _choose(
         )
     if not all(best.turned.values()):
         upright = [e for table, e in evidence.items() if not best.turned[table]]
-        if all(e.shows_columns for e in upright):
+        if support(best) < 0 and (len(rival.turned) > 1 or any(e.shows_columns for e in upright)):
             raise _question(involved, "are linked by rows that seem to be features")
         return best.turned
     # Only their headers agree: these are assays of the same samples, or cohorts of other ones.
@@ -197,14 +196,14 @@ def _refuse_crossed(drafts: Sequence[Draft], turned: Sequence[bool], overlap: Ov
     """Options are obeyed, but where they leave a table with no shared sample, say what would do."""
     if len(drafts) < 2 or not all(turned[i] or not d.can_turn for i, d in enumerate(drafts)):
         return
-    crossed = [
-        a
-        for a, draft in enumerate(drafts)
-        if turned[a] and draft.options.transpose
-        for others in [[b for b in range(len(drafts)) if b != a]]
-        if not any(overlap(a, True, b, turned[b]) for b in others)
-        and any(overlap(a, False, b, turned[b]) >= 0.5 for b in others)
+
+    def link(a: int, way: bool) -> float:
+        return max(overlap(a, way, b, turn) for b, turn in enumerate(turned) if b != a)
+
+    told = [
+        table for table, draft in enumerate(drafts) if turned[table] and draft.options.transpose
     ]
+    crossed = [table for table in told if not link(table, True) and link(table, False) >= 0.5]
     if crossed:
         upright = drafts[min(crossed, key=lambda table: _Evidence.of(drafts[table]).lean)].grid
         raise DataError(

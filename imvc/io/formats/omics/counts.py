@@ -18,7 +18,7 @@ from imvc.io.options import ReadOptions
 from imvc.io.tables.headers import Head, Row
 
 _ALIGNMENT = re.compile(
-    r"([._-]?(Aligned|sortedByCoord|out|sort(ed)?|dedup|markdup|rmdup|accepted_hits)\b)*"
+    r"(Aligned[.\w]*|accepted_hits)?([._-](sort(ed)?|dedup|markdup|rmdup))*"
     r"\.(bam|sam|cram)$",
     re.I,
 )
