@@ -37,9 +37,9 @@ from .evaluation.associations import associations as associations
 from .evaluation.associations import cluster_traits as cluster_traits
 from .evaluation.cluster_count import choose_k as choose_k
 from .evaluation.comparison import compare as compare
-from .evaluation.drivers import markers as markers
 from .evaluation.drivers import view_contributions as view_contributions
 from .evaluation.features import explain_embedding as explain_embedding
+from .evaluation.features import markers as markers
 from .evaluation.features import rank_markers as rank_markers
 from .evaluation.recurrence import recurrence as recurrence
 from .evaluation.refits import stability as stability

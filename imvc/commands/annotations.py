@@ -23,6 +23,7 @@ Command = Callable[..., Any]
 
 # The reading options that mean the same for an annotation table as for a view.
 READING = (
+    "id_column",
     "normalize_ids",
     "trim_ids",
     "exact_ids",

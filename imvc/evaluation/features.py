@@ -66,6 +66,24 @@ def rank_markers(model: Pipeline, views: Any, *, mask: Any = None) -> pd.DataFra
     return pd.DataFrame(table | {"column": np.hstack(orders).ravel()}, copy=False)
 
 
+def markers(model: Pipeline, views: Any, *, top: int = 5, mask: Any = None) -> pd.DataFrame:
+    """Return each cluster's `top` rows of `rank_markers`, over all views, high or low."""
+    check_value("top", Count, top)
+    found = strongest(rank_markers(model, views, mask=mask), top, ["cluster"])
+    return found[["cluster", "view", "feature", "column", *Effects._fields]]
+
+
+def marker_effects(chosen: pd.DataFrame, data: Views, labels: Array, n_clusters: int) -> Array:
+    """Return the (n_clusters, n_chosen) effects of some markers, in every cluster."""
+    effects = np.full((n_clusters, len(chosen)), np.nan)
+    for name in chosen["view"].unique():
+        view, here = data[name], (chosen["view"] == name).to_numpy()
+        if view.n_observed:
+            values = view.values[:, chosen["column"].to_numpy(int)[here]]
+            effects[:, here] = class_effects(values, labels[view.rows], n_clusters).effect
+    return effects
+
+
 def strongest(ranked: pd.DataFrame, top: int, within: list[str]) -> pd.DataFrame:
     """Return the `top` largest effects, high or low, in each group of `rank_markers`' rows."""
     rows = ranked[ranked["effect"].abs() > 0]

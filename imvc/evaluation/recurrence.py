@@ -10,11 +10,10 @@ from scipy import stats
 from imvc.core.data import Views
 from imvc.core.errors import DataError
 from imvc.evaluation.associations import EVENT_RATIO
-from imvc.evaluation.features import feature_names, feature_views, strongest
+from imvc.evaluation.features import feature_names, feature_views, marker_effects, strongest
 from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.evaluation.significance import LEVEL
 from imvc.model.pipeline import Pipeline
-from imvc.numerics.effects import class_effects
 from imvc.numerics.linalg import dense
 from imvc.numerics.types import Array
 
@@ -132,12 +131,8 @@ def _chosen(first: pd.DataFrame, data: Views, k: int) -> pd.DataFrame:
 
 
 def _retained(chosen: pd.DataFrame, data: Views, labels: Array, k: int) -> pd.DataFrame:
-    again = pd.Series(np.nan, chosen.index)
-    for name, own in chosen.groupby("view"):
-        if (view := data[name]).n_observed:
-            values = view.values[:, own["column"].to_numpy(int)]
-            effects = class_effects(values, labels[view.rows], k).effect
-            again[own.index] = effects[own["cluster"].to_numpy(int), np.arange(len(own))]
+    effects = marker_effects(chosen, data, labels, k)
+    again = effects[chosen["cluster"].to_numpy(int), np.arange(len(chosen))]
     before = chosen["effect"].astype(float)
     pairs = pd.DataFrame({"before": before.abs(), "again": again * np.sign(before)}).dropna()
     groups = pairs.assign(same=pairs["again"] > 0).groupby(chosen["cluster"])

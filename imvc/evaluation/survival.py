@@ -1,6 +1,7 @@
 """Survival by cluster: Kaplan-Meier curves, the log-rank test and Cox's hazard ratios."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from scipy.linalg import orth
+from scipy.sparse.csgraph import connected_components
 
 from imvc.core.errors import ParameterError
 from imvc.evaluation.annotated import annotated
@@ -106,17 +108,12 @@ def survival(model: Pipeline, annotations: Any, columns: Any = None, **options: 
         table = table.join(adjusted.rename(columns=lambda name: name.replace("hazard", "adjusted")))
         notes.append(f"The adjusted model has the {complete.sum():,} samples with every covariate.")
     test, is_permuted = _log_rank(time, event, labels, table)
+    p_values = table[table["samples"] > 0].filter(regex="_p$").drop(reference, errors="ignore")
     if test is None:
         notes.append("Survival was not tested: no event happened with two clusters at risk.")
-    elif (
-        table.loc[table["samples"] > 0]
-        .filter(regex="(hazard|adjusted)_p")
-        .drop(reference)
-        .isna()
-        .any(axis=None)
-    ):
+    elif p_values.isna().any(axis=None):
         notes.append(
-            "A hazard ratio without an interval has no finite estimate: the cluster has no event, "
+            "A missing hazard ratio has no finite estimate: the cluster has no event, "
             "or its events do not overlap the others', or a covariate stands in for it."
         )
     return Survival(
@@ -170,23 +167,19 @@ def _log_rank(
         p_value = permute_scores(event - cumulative_hazard(time, event), labels)
     ratios = table["hazard_ratio"][table["hazard_ratio"] > 0]
     effect = ratios.max() / ratios.min() if len(ratios) > 1 else np.nan
-    return Test(
-        "log-rank", float(statistic), float(p_value), effect, int(table["samples"].sum())
-    ), is_permuted
+    test = Test("log-rank", float(statistic), float(p_value), effect, int(table["samples"].sum()))
+    return test, is_permuted
 
 
 def _hazard_ratios(
     time: Array, event: Array, labels: Array, reference: int, covariates: pd.DataFrame
 ) -> pd.DataFrame:
     """Fit Cox's model, with Efron's handling of ties. A cluster with no estimate has no row."""
-    from statsmodels.duration.hazard_regression import PHReg
-
-    classes = [
-        labels,
-        *(each.cat.codes.to_numpy() for _, each in covariates.select_dtypes("category").items()),
-    ]
+    kept = np.ones(len(time), dtype=bool)
     # A class without events has a hazard of 0, which is the same as leaving its samples out.
-    kept = np.all([np.isin(codes, codes[event]) for codes in classes], axis=0)
+    for _, column in covariates.select_dtypes("category").items():
+        kept &= column.isin(column[event]).to_numpy()
+    kept &= np.isin(labels, _comparable(time[kept], event[kept], labels[kept], reference))
     table = pd.DataFrame(columns=_RATIO_COLUMNS, dtype=float)
     if reference not in labels[kept]:
         return table
@@ -201,19 +194,42 @@ def _hazard_ratios(
     expected = np.bincount(labels, cumulative_hazard(time, event))
     rates = np.bincount(labels, event)[[reference, *others]] / expected[[reference, *others]]
     start = np.append(np.log(rates[1:] / rates[0]), np.zeros(terms.shape[1]))
-    # Whatever the solver would warn of shows below, as an error that is not finite.
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            cox = PHReg(time[kept], design, event[kept].astype(int), ties="efron")
-            fitted = cox.fit(start_params=start)
-        except (np.linalg.LinAlgError, ValueError):
-            return table
-        logs, errors = fitted.params[: len(others)], fitted.bse[: len(others)]
+    logs, errors = _cox(time[kept], event[kept], design, start, len(others))
     for cluster, log, error in zip(others, logs, errors, strict=True):
         if 0 < error < _DIVERGED:
             bounds = np.exp(log + _Z * error * np.array([0, -1, 1]))
             table.loc[cluster] = [*bounds, 2 * stats.norm.sf(abs(log / error))]
     return table
+
+
+def _cox(time: Array, event: Array, design: Array, start: Array, n_wanted: int) -> Array:
+    """Return the first coefficients and their standard errors, or NaN if they do not converge."""
+    from statsmodels.duration.hazard_regression import PHReg
+
+    cox = PHReg(time, design, event.astype(int), ties="efron")
+    # Newton's steps are few, but can overshoot where hazards differ a thousandfold.
+    for solver in ({"method": "newton"}, {"method": "bfgs", "gtol": 1e-9, "maxiter": 500}):
+        # Whatever a solver would warn of shows as a remaining step, or as an endless error.
+        with warnings.catch_warnings(action="ignore"), suppress(np.linalg.LinAlgError, ValueError):
+            fitted = cox.fit(start_params=start, **solver)
+            remaining = fitted.cov_params() @ cox.score(fitted.params)
+            if np.abs(remaining[:n_wanted]).max() < 1e-4:
+                return np.array([fitted.params, fitted.bse])[:, :n_wanted]
+    return np.full((2, n_wanted), np.nan)
+
+
+def _comparable(time: Array, event: Array, labels: Array, reference: int) -> Array:
+    """Return the clusters whose hazard is neither 0 nor infinite beside that of `reference`.
+
+    One cluster leads to another if it has an event while the other is at risk. The ratio of two
+    is finite just if each leads to the other, perhaps through others.
+    """
+    size = max(labels.max(initial=0), reference) + 1
+    first_event, last_seen = np.full(size, np.inf), np.full(size, -np.inf)
+    np.minimum.at(first_event, labels[event], time[event])
+    np.maximum.at(last_seen, labels, time)
+    _, groups = connected_components(first_event[:, None] <= last_seen, connection="strong")
+    return np.flatnonzero(groups == groups[reference])
 
 
 def _independent_terms(covariates: pd.DataFrame) -> Array:
@@ -222,8 +238,6 @@ def _independent_terms(covariates: pd.DataFrame) -> Array:
         return np.empty((len(covariates), 0))
     values = pd.get_dummies(covariates).to_numpy(float)
     values = (values - values.mean(axis=0))[:, np.ptp(values, axis=0) > 0]
-    return (
-        orth(values / values.std(axis=0), rcond=1e-8) * np.sqrt(len(values))
-        if values.size
-        else values
-    )
+    if not values.size:
+        return values
+    return orth(values / values.std(axis=0), rcond=1e-8) * np.sqrt(len(values))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from imvc.core.data import Views
-from imvc.evaluation.drivers import marker_effects
+from imvc.evaluation.features import marker_effects
 from imvc.evaluation.fitted import count_clusters
 from imvc.model.pipeline import Pipeline
 from imvc.numerics.layout import neighbor_layout
@@ -102,7 +102,7 @@ def heat_map(model: Pipeline, data: Views, markers: pd.DataFrame) -> HeatMap:
     ranked = markers.assign(rank=markers.groupby("cluster").cumcount())
     distinct = ranked.sort_values(["rank", "cluster"]).drop_duplicates(["view", "column"])
     chosen = distinct.head(MAX_HEAT_FEATURES).sort_index()
-    return HeatMap(chosen, marker_effects(model, data, chosen).T)
+    return HeatMap(chosen, marker_effects(chosen, data, model.labels_, count_clusters(model)).T)
 
 
 def traces(model: Pipeline) -> list[Trace]:

@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from imvc.core.parameters import check_value
 from imvc.evaluation.cluster_count import Choice
-from imvc.evaluation.drivers import markers, view_contributions
+from imvc.evaluation.drivers import view_contributions
+from imvc.evaluation.features import markers
 from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.evaluation.refits import STABLE, Stability
 from imvc.model.pipeline import Pipeline

@@ -121,6 +121,12 @@ def test_one_early_death_in_a_tiny_cluster_is_not_overwhelming(study):
     assert found.is_permuted
     assert found.test.p_value > 1 / 70
     assert np.isnan(found.clusters.loc[1, "hazard_ratio"])
+    kept = (model.labels_ != 1) | (table.index == lone)
+    ratios = [
+        imvc.survival(model, table[rows], "time,event").clusters
+        for rows in (kept, model.labels_ != 1)
+    ]
+    assert ratios[0].loc[2, "hazard_ratio"] == pytest.approx(ratios[1].loc[2, "hazard_ratio"])
 
 
 def test_without_events_there_is_no_test(study):

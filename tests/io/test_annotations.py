@@ -96,6 +96,17 @@ def test_a_file_is_joined_by_id_however_it_is_saved(form, tmp_path):
     assert "no row for 1 of the 20" in found.notes[-1]
 
 
+def test_numeric_ids_are_never_taken_from_the_row_numbers(tmp_path):
+    ids = np.arange(100)[::-1] * 3
+    table = pd.DataFrame({"weight": ids / 7, "patient_id": ids})
+    table.to_csv(tmp_path / "clinical.csv")
+    found = imvc.read_annotations(tmp_path / "clinical.csv", range(60)).table
+    assert list(found) == ["weight"]
+    assert list(found["weight"].dropna()) == pytest.approx(np.arange(0, 60, 3) / 7)
+    with pytest.raises(imvc.DataError, match="set_index"):
+        imvc.read_annotations(table, range(60))
+
+
 def test_ids_are_matched_as_among_views(tmp_path):
     path = tmp_path / "clinical.csv"
     pd.DataFrame({"days": DAYS}, [each.replace("-", ".") for each in IDS]).to_csv(path)

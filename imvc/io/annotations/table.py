@@ -15,14 +15,14 @@ from imvc.core.errors import DataError, ParameterError, examples
 from imvc.inputs.cells import text_array
 from imvc.inputs.frames import to_grid
 from imvc.inputs.grid import Grid
-from imvc.inputs.ids import align, harmonize
+from imvc.inputs.ids import align, harmonize, names_ids
 from imvc.inputs.sentinels import blanked
 from imvc.io.annotations.columns import Column, UntestableError
 from imvc.io.annotations.follow_up import FollowUp, check_names, listed, read_follow_up
 from imvc.io.files import read_file
 from imvc.io.options import ReadOptions
 from imvc.io.results.writers import unescape
-from imvc.io.tables.draft import Draft, Labels
+from imvc.io.tables.draft import Candidate, Clue, Draft, Labels
 from imvc.io.tables.layout import settle
 from imvc.io.tables.loading import as_drafts
 from imvc.numerics.types import Array
@@ -156,7 +156,7 @@ def _grid(source: Any, ids: Array, options: ReadOptions) -> Grid:
         frame = pd.DataFrame(source)
         truths = frame.select_dtypes(["bool", "boolean"]).columns
         frame = frame.astype(dict.fromkeys(truths, object))
-        grid = to_grid("annotations", frame.rename_axis("sample"), "The annotation table")
+        grid = to_grid("annotations", frame, "The annotation table")
     else:
         raise ParameterError(
             f"Annotations are a path or a DataFrame indexed by sample ID; got {source!r:.80}."
@@ -202,10 +202,26 @@ def _readings(draft: Draft, samples: Labels) -> Iterator[tuple[int, Draft]]:
         return replace(draft, options=draft.options.updated({"transpose": False} | options))
 
     yield 0 if draft.is_open else matches(draft.rows), stating()
-    for each in draft.candidates:
-        name = draft.grid.column_name(each.column)
-        yield matches(each.labels), stating(id_column=name) if each.column else stating(ids=True)
+    found = [(matches(each.labels), each) for each in _id_columns(draft)]
+    # Row numbers match numeric IDs by accident, so they count only if no named column matches.
+    found = [(n, each) for n, each in found if n and each.clue >= Clue.LABEL] or found
+    best = max((n for n, _ in found), default=0)
+    for column in [each.column for n, each in found if 2 * n >= best][:1]:
+        name = draft.grid.column_name(column)
+        yield best, stating(id_column=name) if column else stating(ids=True)
     yield matches(draft.columns) * draft.can_turn, stating(transpose=True)
+
+
+def _id_columns(draft: Draft) -> list[Candidate]:
+    """Return the reader's candidates, and any column of numbers that is named as IDs are."""
+    grid, found = draft.grid, draft.candidates
+    if not found or found[0].clue < Clue.STATED:
+        others = sorted(
+            set(range(grid.values.shape[1] * draft.is_open)) - {c.column for c in found}
+        )
+        named = (column for column in others if names_ids(grid.column_name(column)))
+        found = found + [Candidate(c, Clue.LABEL, Labels(grid.column_text(c))) for c in named]
+    return found
 
 
 def _rows(tables: list[Any], exact: bool) -> Array:
@@ -224,9 +240,11 @@ def _rows(tables: list[Any], exact: bool) -> Array:
 def _columns(grid: Grid, rows: Array, declared: set[str]) -> Mapping[str, Column]:
     columns, seen = {}, Counter[str]()
     for position in range(grid.values.shape[1]):
+        numbers, is_word = grid.column_numbers(position)
+        if not grid.column_name(position) and (np.diff(numbers) == 1).all():
+            continue  # Row numbers.
         name = grid.column_name(position) or f"column {position + 1}"
         seen[name] += 1
-        numbers, is_word = grid.column_numbers(position)
         words = np.full(len(numbers) + 1, "", dtype=object)
         if is_word.any():
             words[:-1][is_word] = unescape(text_array(grid.texts[position][is_word]))
