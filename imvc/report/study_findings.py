@@ -91,12 +91,11 @@ def _associations(table: pd.DataFrame) -> Finding:
             f"{closest['annotation']!r} (q = {probability(closest['q_value'])})."
         )
         return Finding("No annotation is clearly associated with the clusters.", detail)
+    order = ", the strongest first" * (len(linked) > 1)
     claim = (
         f"The clusters are associated with {len(linked):,} of {counted(len(table), 'annotation')}."
     )
-    return Finding(
-        claim, f"At {rate}, the strongest first: {joined(map(repr, linked), _MAX_NAMED)}."
-    )
+    return Finding(claim, f"At {rate}{order}: {joined(map(repr, linked), _MAX_NAMED)}.")
 
 
 def _recurrence(found: Recurrence) -> Iterator[Finding]:
