@@ -53,6 +53,9 @@ def allows(hint: Any, value: Any) -> bool:
         return isinstance(value, str | Integral) and value in args
     if origin in (Sequence, list, tuple):
         return isinstance(value, list | tuple) and all(allows(args[0], item) for item in value)
+    if origin is dict:
+        pairs = value.items() if isinstance(value, dict) else None
+        return pairs is not None and all(all(map(allows, args, pair)) for pair in pairs)
     if isinstance(value, bool | np.bool_):
         return hint in (bool, Any)
     if hint is float:
@@ -71,6 +74,8 @@ def describe(hint: Any) -> str:
         return " or ".join(map(repr, args))
     if origin in (Sequence, list, tuple):
         return f"a list, each {describe(args[0])}"
+    if origin is dict:
+        return f"a dict, each value {describe(args[1])}"
     return "None" if hint is type(None) else _NAMES.get(hint, getattr(hint, "__name__", str(hint)))
 
 

@@ -58,7 +58,7 @@ def quality(features: Views, labels: Array, n_clusters: int) -> Quality:
         if found := held_out_scores(view.values, own, n_clusters):
             leads[view.rows] += 2 * (found.scores[np.arange(len(own)), own, None] - found.scores)
             spans[view.rows] += squared_distances(found.weights, found.weights)[own]
-            kappas.append(max(found.skill, 0))
+            kappas.append(max(found.kappa, 0))
             sizes.append(len(own))
     shares = np.bincount(labels, minlength=n_clusters) / len(labels)
     rivals = (shares > 0) & (labels[:, None] != np.arange(n_clusters))

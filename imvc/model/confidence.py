@@ -77,7 +77,7 @@ def _learn(view: View, labels: Array, n_clusters: int) -> ViewClassifier | None:
     typical = members.T @ scores / np.maximum(members.sum(axis=0), 1)[:, None]
     # For Gaussian clusters, this ratio turns the scores into log probabilities.
     lead, noise = typical[labels, labels].mean(), np.mean((scores - typical[labels]) ** 2)
-    if lead <= 0 or found.skill <= 0:
+    if lead <= 0 or found.kappa <= 0:
         return None
     sharpness = lead / max(noise, 1e-3 * lead**2)
-    return ViewClassifier(sharpness * found.weights, sharpness * found.offsets, found.skill)
+    return ViewClassifier(sharpness * found.weights, sharpness * found.offsets, found.kappa)

@@ -56,6 +56,9 @@ def check_samples(state: FittedState, samples: SampleResults) -> None:
 def _try_stages(state: FittedState) -> None:
     """Only a stage knows the shapes that it needs, so let each show by working."""
     probes = Views(tuple(map(_probe_rows, state.schema)), np.arange(2))
+    if probes.counts[1] > 1:
+        # A completion shows itself only on a gap.
+        probes = probes.hide(np.array([probes.mask[0], probes.mask[1].cumsum() == 1]))
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         check_samples(state, state.placing(probes).results)

@@ -1,4 +1,8 @@
-"""The nearest-centre classifier, judged on each row as if that row had been left out."""
+"""The nearest-centre classifier, judged on each row as if that row had been left out.
+
+With many columns for its rows, a classifier confirms any labels that it was fitted to. Results
+here have a row per class and a column per sample, since NumPy is slow along a short last axis.
+"""
 
 from typing import NamedTuple
 
@@ -9,44 +13,94 @@ from imvc.numerics.linalg import one_hot, row_squares
 from imvc.numerics.types import Array, Matrix
 
 
-class HeldOut(NamedTuple):
+class Discriminant(NamedTuple):
     """A row x is given the class with the largest entry of ``weights @ x + offsets``.
 
-    `scores` are those entries for the training rows, each without its own pull on its centre.
-    `agreement` is the share of rows that they place rightly, and `skill` is Cohen's kappa.
+    `distances`, of shape (n_classes, n_rows), are the training rows' squared distances to the
+    centres, each without its own pull on them. `precision` is their metric; None is Euclid's.
+    """
+
+    weights: Array
+    offsets: Array
+    distances: Array
+    precision: Array | None
+
+
+class HeldOut(NamedTuple):
+    """A `Discriminant`'s `weights` and `offsets`, and how well it does.
+
+    `scores`, of shape (n_rows, n_classes), are minus half its distances. `agreement` is the share
+    of rows that they place rightly, and `kappa` is Cohen's.
     """
 
     weights: Array
     offsets: Array
     scores: Array
     agreement: float
-    skill: float
+    kappa: float
+
+
+def discriminant(
+    values: Matrix,
+    labels: Array,
+    n_classes: int,
+    *,
+    ridge: float | None = None,
+    gram: Array | None = None,
+) -> Discriminant:
+    """Learn the classes' centres. With a `ridge`, measure distances by their shared covariance.
+
+    The ridge is a share of the mean variance, and needs dense values. `gram` is ``values.T @
+    values`` in double precision, for a caller that tries many labels.
+    """
+    n, own = len(labels), (labels, np.arange(len(labels)))
+    sizes = np.bincount(labels, minlength=n_classes).astype(values.dtype)
+    counts = np.maximum(sizes, 1)
+    members = one_hot(labels, n_classes).astype(values.dtype)
+    weights = centres = np.ascontiguousarray(members.T @ values) / counts[:, None]
+    precision, squares = None, row_squares(values)
+    if ridge is not None:
+        gram = values.T.astype(float) @ values if gram is None else gram
+        within = (gram - (centres.T.astype(float) * sizes) @ centres) / n
+        floor = (ridge * max(within.trace(), 0) + 1e-5 * gram.trace() / n) / len(gram) + 1e-20
+        precision = np.linalg.inv(within + floor * np.eye(len(gram))).astype(values.dtype)
+        weights, squares = centres @ precision, np.einsum("ij,ij->i", values @ precision, values)
+    between = weights @ centres.T
+    lengths = between.diagonal()
+    distances = np.ascontiguousarray((-2 * weights) @ values.T)
+    distances += lengths[:, None]
+    distances += squares
+    residuals, others = np.maximum(distances[own], 0), counts[labels] - 1
+    inflation = 1 + 1 / np.maximum(others, 1)
+    if ridge is not None:
+        # Sherman-Morrison takes the row out of the covariance too.
+        cross = distances - (lengths[:, None] - 2 * between + lengths).take(labels, axis=1)
+        cross += residuals
+        cross *= cross
+        cross *= inflation / (4 * np.maximum(n - inflation * residuals, 0.05 * n))
+        distances += cross
+    # A centre's own error adds this much, over its size, to every distance from it.
+    variance = residuals.sum() / max(n - np.count_nonzero(sizes), 1)
+    left_out = np.maximum(distances[own], 0) * inflation**2 - variance / np.maximum(others, 1)
+    distances -= (variance / counts)[:, None]
+    if (alone := np.flatnonzero(others == 0)).size:
+        left_out[alone] = distances[:, alone].max(axis=0)
+    distances[own] = left_out
+    return Discriminant(weights, (variance / counts - lengths) / 2, distances, precision)
 
 
 def held_out_scores(values: Matrix, labels: Array, n_classes: int) -> HeldOut | None:
-    """Learn the classes' centres; None if the rows are too few, or all of one class."""
-    n, everyone = len(labels), np.arange(len(labels))
+    """Learn and judge the classes' centres; None if the rows are too few, or all of one class."""
     sizes = np.bincount(labels, minlength=n_classes)
-    n_present = np.count_nonzero(sizes)
-    if not 1 < n_present < n:
+    if not 1 < np.count_nonzero(sizes) < len(labels):
         return None
     origin = np.zeros(values.shape[1])
     if not sparse.issparse(values):
-        origin = values.mean(axis=0)
+        origin = values.mean(axis=0, dtype=float)
         values = values - origin
-    counts = np.maximum(sizes, 1)
-    centres = np.ascontiguousarray((one_hot(labels, n_classes) / counts).T @ values)
-    lengths = row_squares(centres)
-    distances = lengths - 2 * (values @ centres.T) + row_squares(values)[:, None]
-    own = np.maximum(distances[everyone, labels], 0)
-    # A centre's own error adds this much, over its size, to every distance from it.
-    variance = own.sum() / (n - n_present)
-    distances -= variance / counts
-    others = counts[labels] - 1
-    left_out = own * (1 + 1 / np.maximum(others, 1)) ** 2 - variance / np.maximum(others, 1)
-    distances[everyone, labels] = np.where(others > 0, left_out, distances.max(axis=1))
-    guesses = distances.argmin(axis=1)
+    weights, offsets, distances, _ = discriminant(values, labels, n_classes)
+    guesses = distances.argmin(axis=0)
     agreement = float(np.mean(guesses == labels))
-    chance = float(sizes @ np.bincount(guesses, minlength=n_classes)) / n**2
-    offsets = (variance / counts - lengths) / 2 - centres @ origin
-    return HeldOut(centres, offsets, distances / -2, agreement, (agreement - chance) / (1 - chance))
+    chance = float(sizes @ np.bincount(guesses, minlength=n_classes)) / len(labels) ** 2
+    kappa = (agreement - chance) / (1 - chance)
+    return HeldOut(weights, offsets - weights @ origin, distances.T / -2, agreement, kappa)

@@ -31,7 +31,7 @@ def test_confidence_depends_on_no_other_sample(separated):
 
 def test_a_wide_view_of_noise_has_no_skill(rng):
     found = held_out_scores(rng.standard_normal((120, 2000)), np.repeat([0, 1, 2], [80, 30, 10]), 3)
-    assert abs(found.skill) < 0.2
+    assert abs(found.kappa) < 0.2
 
 
 def test_mean_filled_noise_is_warned_of(rng):

@@ -3,7 +3,14 @@
 from imvc import MethodSpec, StageSpec, hookimpl
 
 _STAGES = [
-    ("adaptive-scores", "scores:AdaptiveScores", "Scale and reduce each view as its values suit."),
+    ("prepare", "preparation:Prepare", "Recognise what each view holds, and prepare it."),
+    ("log-normalize", "preparation:LogNormalize", "Normalise counts for depth, and take logs."),
+    ("log-ratios", "preparation:LogRatios", "Centred log-ratios, as for antibody counts."),
+    ("hellinger", "preparation:Hellinger", "Square roots of each row's shares."),
+    ("damped-tfidf", "preparation:DampedTfidf", "TF-IDF of logged counts; short rows stay short."),
+    ("events", "preparation:Events", "Keep whether each event happened, as for mutations."),
+    ("unskew", "preparation:Unskew", "Pull in lone remote rows; take roots of skewed columns."),
+    ("adaptive-scores", "scores:AdaptiveScores", "Prepare, reduce and weigh each view."),
     ("local-whitening", "whitening:LocalWhitening", "Shrink what varies between neighbours."),
     ("diffused-subspace", "subspace:DiffusedSubspace", "A shared subspace, smoothed over graphs."),
     ("partition-search", "search:PartitionSearch", "Refine several partitions and keep the best."),
@@ -23,7 +30,13 @@ def imvc_methods() -> list[MethodSpec]:
     return [
         MethodSpec(
             "auto",
-            ["adaptive-scores", "local-whitening", "diffused-subspace", "partition-search"],
+            [
+                "adaptive-scores",
+                "local-whitening",
+                {"gaussian-fill": {"n_rounds": 2}},
+                "diffused-subspace",
+                "partition-search",
+            ],
             family="default",
             summary="The default: adapts to the data, with nothing to tune.",
             cost="n",

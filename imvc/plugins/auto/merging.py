@@ -1,6 +1,6 @@
 """How well a partition holds a graph's edges, and merging parts so that it holds them best.
 
-Both measures read `flows`, the shares of the graph's weight that run between each two parts.
+The measures read `flows`, the shares of the graph's weight that run between each two parts.
 """
 
 from collections.abc import Callable
@@ -23,21 +23,24 @@ def flows_between(graph: Matrix, labels: Array, k: int) -> Array:
     return flows / (flows.sum() + TINY)
 
 
-def cohesion(flows: Array) -> float:
-    """Sum each part's excess of inner weight over chance, divided by the root of its size.
-
-    Without the divisor this is modularity, which splits large clusters; with the size itself it
-    is the normalised cut, which isolates outliers.
-    """
-    return float(_excess(flows.diagonal(), flows.sum(axis=0)).sum())
+def cut_ratio(flows: Array) -> float:
+    """Return the weight that runs between parts, over what chance would give."""
+    sizes = flows.sum(axis=0)
+    return float((1 - flows.trace()) / max(1 - sizes @ sizes, 1e-9))
 
 
-def cohesion_gain(flows: Array, first: Array, second: Array) -> Array:
-    """Return the change in `cohesion` from merging each pair of parts."""
-    inner, sizes = flows.diagonal(), flows.sum(axis=0)
-    alone = _excess(inner, sizes)
+def modularity(flows: Array) -> float:
+    """Return the weight that stays within parts, less what chance would give."""
+    sizes = flows.sum(axis=0)
+    return float(flows.trace() - sizes @ sizes)
+
+
+def normalized_cut_gain(flows: Array, first: Array, second: Array) -> Array:
+    """Return the change in the sum of the shares that parts hold within, for each pair."""
+    inner, sizes = flows.diagonal(), flows.sum(axis=0) + TINY
     joint = inner[first] + inner[second] + 2 * flows[first, second]
-    return _excess(joint, sizes[first] + sizes[second]) - alone[first] - alone[second]
+    held = inner / sizes
+    return joint / (sizes[first] + sizes[second]) - held[first] - held[second]
 
 
 def information_gain(flows: Array, first: Array, second: Array) -> Array:
@@ -67,10 +70,6 @@ def merge_parts(flows: Array, n_groups: int, gain: Gain) -> Array:
         groups[groups == dropped] = kept
         groups[groups > dropped] -= 1
     return groups
-
-
-def _excess(inner: Array, sizes: Array) -> Array:
-    return (inner - sizes**2) / np.sqrt(sizes + 1e-9)
 
 
 def _pooling(left: Array, right: Array) -> Array:

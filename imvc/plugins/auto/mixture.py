@@ -1,55 +1,97 @@
-"""One view's linear rule for telling clusters apart, and its scores for rows left out in turn.
+"""Each view's model of the clusters. A fitted model, a rule, is plain data, so that it is saved.
 
-Scores have a row per cluster and a column per sample: NumPy is slow along a short last axis.
+Scores are log-likelihoods up to a constant, with a row per cluster and a column per sample.
 """
+
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from imvc.numerics.linalg import one_hot
-from imvc.numerics.types import Array, Sparse
+from imvc.numerics.centres import discriminant
+from imvc.numerics.kmeans import kmeans
+from imvc.numerics.linalg import dense, one_hot
+from imvc.numerics.types import Array, Matrix, Sparse
+from imvc.plugins.auto.normalization import NARROW_UP_TO
+
+Rule = dict[str, Any]
+
+_COUNT_WEIGHT = 8.0
+_MAX_PARTS = 24
+_MIN_PART_SIZE = 8
+_SPREAD_PRIOR = 20
 
 
-def gaussian_rule(values: Array, labels: Array, k: int, ridge: float) -> tuple[Array, Array, Array]:
-    """Fit Gaussians with one covariance; return slopes, offsets and the held-out scores.
+class ViewModel:
+    """One view's rows, ready to be fitted to any number of labellings."""
 
-    ``slopes @ row + offsets`` are a new row's log-likelihoods, up to a constant. With many columns
-    for its rows, such a rule confirms any labels that it was fitted to. A held-out score therefore
-    takes the row out of its cluster's mean and out of the covariance (Sherman-Morrison).
-    """
-    n, d = values.shape
-    own = labels, np.arange(n)
-    sizes = np.bincount(labels, minlength=k).astype(values.dtype)
-    means = one_hot(labels, k).T.astype(values.dtype) @ values / np.maximum(sizes, 1)[:, None]
-    residuals = values - means.take(labels, axis=0)
-    within = residuals.T @ residuals / n
-    floor = 1e-5 * np.mean(means**2) + 1e-20
-    precision = np.linalg.inv(within + (ridge * within.trace() / d + floor) * np.eye(d))
-    precision = precision.astype(values.dtype)
-    slopes = means @ precision
-    between = slopes @ means.T
-    lengths = between.diagonal()
+    def __init__(self, values: Matrix, counts: Sparse | None, ridge: float) -> None:
+        self.origin = np.asarray(values.mean(axis=0), dtype=float)
+        centred = dense(values) - self.origin
+        self.unit = float(abs(centred).max()) or 1.0
+        self.values = (centred / self.unit).astype(np.float32)
+        self.gram = self.values.T.astype(float) @ self.values
+        self.counts, self.ridge = counts, ridge + 0.4 * centred.shape[1] / len(centred)
 
-    # For a row x with residual r: spread = r'Pr, cross = (x - mean)'Pr, distances = |x - mean|².
-    spread = np.einsum("ij,ij->i", residuals @ precision, residuals)
-    toward = slopes @ residuals.T
-    cross = (spread + toward[own]) - toward
-    inflation = (sizes / np.maximum(sizes - 1, 1))[labels]
-    distances = cross * (2 + cross * (inflation / np.maximum(n - inflation * spread, 0.05 * n)))
-    distances += (lengths[:, None] - 2 * between + lengths).take(labels, axis=1)
-    distances -= spread
-    distances[own] *= inflation**2
-    if (alone := np.flatnonzero(sizes[labels] == 1)).size:
-        distances[labels[alone], alone] = np.median(distances[:, alone], axis=0)
-    # The mean of a small cluster is uncertain, which lengthens every distance from it.
-    allowance = spread.mean() / (2 + 2 * np.maximum(sizes, 2))
-    return slopes, (allowance - lengths) / 2, (allowance[:, None] - distances) / 2
+    def fit(self, labels: Array, k: int, *, with_counts: bool = True) -> tuple[Rule, Array]:
+        """Fit Gaussians of one shape; return the rule, and the rows' scores when left out in turn.
+
+        In a narrow view, each cluster has a spread of its own. Counts add a multinomial.
+        """
+        rule, distances, precision = self._gaussians(labels, k, self.ridge)
+        if (width := self.values.shape[1]) <= NARROW_UP_TO:
+            own = np.maximum(distances[labels, np.arange(len(labels))], 0)
+            shares = np.bincount(labels, own / (own.mean() + 1e-20), k) + _SPREAD_PRIOR
+            spreads = (shares / (np.bincount(labels, minlength=k) + _SPREAD_PRIOR))[:, None]
+            distances = distances / spreads + width * np.log(spreads)
+            rule |= {"spreads": spreads, "origin": self.origin, "precision": precision}
+        scores = distances / -2
+        if with_counts and self.counts is not None:
+            count_slopes, count_scores = multinomial(self.counts, labels, k)
+            rule["count_slopes"] = _COUNT_WEIGHT * count_slopes
+            scores += _COUNT_WEIGHT * count_scores
+        return rule, scores
+
+    def fit_curved(self, labels: Array, k: int, rng: np.random.Generator) -> tuple[Rule, Array]:
+        """As `fit`, with a chain of small Gaussians for each cluster, which can take any shape."""
+        parts = np.empty_like(labels)
+        owners: list[int] = []
+        for cluster in range(k):
+            members = np.flatnonzero(labels == cluster)
+            n_parts = int(np.clip(len(members) // _MIN_PART_SIZE, 1, _MAX_PARTS))
+            found = (
+                kmeans(self.values[members], n_parts, rng, n_init=1).labels if n_parts > 1 else 0
+            )
+            parts[members] = len(owners) + found
+            owners += [cluster] * n_parts
+        rule, distances, _ = self._gaussians(parts, len(owners), 1.0)
+        rule["starts"] = np.searchsorted(owners, np.arange(k))
+        return rule, np.maximum.reduceat(distances / -2, rule["starts"])
+
+    def _gaussians(self, labels: Array, k: int, ridge: float) -> tuple[Rule, Array, Array]:
+        found = discriminant(self.values, labels, k, ridge=ridge, gram=self.gram)
+        slopes = found.weights / self.unit
+        rule = {"slopes": slopes, "offsets": found.offsets - slopes @ self.origin}
+        assert found.precision is not None
+        return rule, found.distances, found.precision.astype(float) / self.unit**2
 
 
-def count_rule(counts: Sparse, labels: Array, k: int) -> tuple[Array, Array]:
+def scores_by(rule: Rule, values: Matrix) -> Array:
+    """Return new rows' scores under a rule's Gaussians."""
+    scores = rule["slopes"] @ values.T + rule["offsets"][:, None]
+    if "starts" in rule:
+        return np.maximum.reduceat(scores, rule["starts"])
+    if "spreads" in rule:
+        centred = values - rule["origin"]
+        scores -= np.einsum("ij,ij->i", centred @ rule["precision"], centred) / 2
+        return scores / rule["spreads"] - values.shape[1] / 2 * np.log(rule["spreads"])
+    return scores
+
+
+def multinomial(counts: Sparse, labels: Array, k: int) -> tuple[Array, Array]:
     """Fit a multinomial to each cluster of sparse rows; return slopes and held-out scores.
 
-    This hears the rare columns that principal scores drop. A column's counts are smoothed towards
+    This uses the rare columns that principal scores drop. A column's counts are smoothed towards
     the clusters' overall shares.
     """
     totals = counts.T @ one_hot(labels, k).astype(counts.dtype)
@@ -64,10 +106,3 @@ def count_rule(counts: Sparse, labels: Array, k: int) -> tuple[Array, Array]:
     scores = np.ascontiguousarray((counts @ slopes).T)
     scores[labels, np.arange(len(labels))] += changes.sum(axis=1)
     return slopes.T, scores
-
-
-def probabilities(scores: Array) -> Array:
-    """Turn each column of log-likelihoods into probabilities."""
-    odds = np.exp(np.maximum(scores - scores.max(axis=0), -40))
-    odds /= odds.sum(axis=0)
-    return odds

@@ -1,22 +1,23 @@
-"""Neighbour graphs of the views."""
+"""Neighbour graphs of the views, and how far the views agree on them."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 
-from imvc import Views
+from imvc import View, Views
 from imvc.numerics.graphs import neighbor_graph, scatter_graphs, symmetrize
-from imvc.numerics.linalg import (
-    TINY,
-    scale_columns,
-    scale_rows,
-    stochastic_rows,
-)
+from imvc.numerics.linalg import TINY, dense, row_squares, stochastic_rows
 from imvc.numerics.neighbors import nearest_neighbors
-from imvc.numerics.types import Array, Matrix
-from imvc.plugins.auto.weights import view_weights
+from imvc.numerics.types import Array, Matrix, Sparse
+
+N_PROBE_SAMPLES = 800
+_N_PROBE_NEIGHBORS = 8
+_N_DIRECTIONS = 10
+FULL_AGREEMENT = 0.25
 
 
-def soft_graph(points: Matrix, k: int) -> Matrix:
+def soft_graph(points: Matrix, k: int) -> Sparse:
     """Return a symmetric neighbour graph in which each sample gives out a total weight of 1."""
     n = points.shape[0]
     if n < 2:
@@ -27,15 +28,34 @@ def soft_graph(points: Matrix, k: int) -> Matrix:
     return symmetrize(neighbor_graph(found, weights.astype(np.float32)))
 
 
-def fused_graph(views: Views, k: int, coarse: Array) -> tuple[Matrix, Array]:
-    """Return the weighted sum of the views' graphs, and the weights, which are at most 1.
+def probe_samples(views: Views) -> Views:
+    """Return the samples on which views are compared. A fit has shuffled them already."""
+    return views.between(0, min(views.n_samples, N_PROBE_SAMPLES))
 
-    Each edge is divided by the root of the weight that its two samples have in all, so that a
-    sample with few views counts as much as one with many. `coarse` is from `coarse_views`.
-    """
-    n = views.n_samples
-    graphs = [scatter_graphs([soft_graph(view.values, k)], [view.rows], n) for view in views]
-    weights = view_weights(views, graphs, coarse)
-    factors = ((views.mask @ weights) ** -0.5).astype(np.float32)
-    total = sum(graph * np.float32(w) for graph, w in zip(graphs, weights, strict=True))
-    return scale_columns(scale_rows(total, factors), factors), weights
+
+def view_graph(view: View, n_samples: int, k: int = _N_PROBE_NEIGHBORS) -> Sparse:
+    """Return one view's `soft_graph`, padded to all the samples."""
+    return scatter_graphs([soft_graph(view.values, k)], [view.rows], n_samples)
+
+
+def smoothness(views: Views, graphs: Sequence[Sparse]) -> Array:
+    """Return how each view (a row) correlates across each other's edges (a column): Moran's I."""
+    table = np.zeros((len(views), len(views)))
+    for row, view in enumerate(views):
+        values = dense(view.values[:, :_N_DIRECTIONS])
+        if not view.n_observed or not np.ptp(values, axis=0).any():
+            continue
+        padded = np.zeros((views.n_samples, values.shape[1] + 1), dtype=np.float32)
+        padded[view.rows] = np.c_[values - values.mean(axis=0), np.ones(len(values))]
+        variance = row_squares(padded[view.rows, :-1]).mean()
+        for column, graph in enumerate(graphs):
+            products = (padded * (graph @ padded)).sum(axis=0)
+            # One more edge, of no correlation, keeps a few shared samples from deciding.
+            table[row, column] = products[:-1].sum() / ((products[-1] + 1) * variance + TINY)
+    np.fill_diagonal(table, 0)
+    return table
+
+
+def agreement(correlations: Array, full: Array | float = FULL_AGREEMENT) -> Array:
+    """Turn `smoothness` into numbers from 0, for chance, to 1, for `full` or more."""
+    return np.clip(correlations / full, 0, 1) ** 2

@@ -1,28 +1,30 @@
 """Refine labels with a mixture model of every view and the neighbours' opinions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import softmax
 
-from imvc import Assignment, Consensus, Context, Count, Fraction, Kind, Positive, View, Views
-from imvc.numerics.linalg import dense, stochastic_rows
+from imvc import Assignment, Consensus, Context, Count, Fraction, Kind, Positive, Views
+from imvc.numerics.linalg import stochastic_rows
 from imvc.numerics.text import is_counts
-from imvc.numerics.types import Array, Matrix
-from imvc.plugins.auto.mixture import count_rule, gaussian_rule, probabilities
+from imvc.numerics.types import Array
+from imvc.plugins.auto.mixture import Rule, ViewModel, scores_by
 
-_COUNT_WEIGHT = 8.0
 _SETTLED_BELOW = 0.002
-
-Rule = dict[str, Array]
+# The views' log-likelihoods are tempered, so the sizes' are too.
+_PRIOR_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
 class Refined:
-    """A refined partition, with each view's rules, and the share relabelled in each round."""
+    """A refined partition, the mixture that gave it, and the share relabelled in each round."""
 
     memberships: Array
     rules: list[Rule]
+    priors: Array
     changes: list[float]
 
     @property
@@ -32,14 +34,15 @@ class Refined:
 
 
 class Refine(Assignment):
-    """Improve labels by letting every view, and the neighbours, judge each sample again.
+    """Improve labels by letting every view, and the neighbours, score each sample again.
 
     Each round fits Gaussians with a shared covariance to the labels in each view, and a multinomial
-    too where ``views.unreduced`` has sparse counts. A sample is scored as if it were left out of
-    that fit. Its views' log-likelihoods are added, tempered by the root of their number, and mixed
-    with its neighbours' results if the consensus has a graph. No cluster is allowed to vanish. New
-    samples are scored by the final mixture, at the cost of one matrix product per view. The stage
-    is meant for reduced views: it takes a square matrix of each view's width.
+    too where ``views.unreduced`` has sparse counts. In a view of up to ten columns, each cluster
+    has its own spread. A sample is scored as if it were left out of that fit. Its views'
+    log-likelihoods are added, tempered by the root of their number, and mixed with its
+    neighbours' results or, with no graph, weighted by the clusters' sizes. No cluster is allowed to
+    vanish. New samples are scored by the final mixture. The stage is meant for reduced views: it
+    takes a square matrix of each view's width.
 
     Parameters
     ----------
@@ -50,124 +53,144 @@ class Refine(Assignment):
         How much of a membership comes from the neighbours.
     max_iter : int
         The most rounds.
+    measured_only : bool
+        Whether to pass over rows that a completion stage filled, which repeat the other views.
     """
 
     takes: ClassVar[tuple[Kind, ...]] = (Kind.LABELS,)
     also_reads = Kind.FEATURES
     reads_unreduced = True
+    version = 2
 
     ridge: Positive = 0.15
     neighbor_share: Fraction = 0.6
     max_iter: Count = 20
+    measured_only: bool = True
 
     def fit(self, consensus: Consensus, context: Context) -> Consensus:
-        return self._finish(consensus, consensus.memberships.argmax(axis=1), context)
+        refiner = self._refiner(consensus, context)
+        refined = refiner.refine(consensus.memberships.argmax(axis=1), self.max_iter)
+        return self._finish(consensus, refined, context)
 
     def apply(self, consensus: Consensus) -> Consensus:
-        views = consensus.views
-        evidence = []
+        views, evidence = self._views(consensus), []
         for position, (view, rule) in enumerate(zip(views, self.rules_, strict=True)):
-            evidence.append(rule["slopes"] @ view.values.T + rule["offsets"][:, None])
-            if "count_slopes" in rule:
+            evidence.append(scores_by(rule, view.values))
+            if "count_slopes" in rule and (views.unreduced or views)[position].n_observed:
                 assert views.unreduced is not None
-                counts = views.unreduced[position].values
-                evidence[-1][:, _measured(view)] += rule["count_slopes"] @ counts.T
-        return consensus.replace(memberships=_pooled(views, evidence, self.weights_))
+                counts = views.unreduced[position]
+                places = view.rows.searchsorted(counts.rows)
+                evidence[-1][:, places] += rule["count_slopes"] @ counts.values.T
+        return consensus.replace(memberships=_pooled(views, evidence, self.weights_, self.priors_))
 
     def extend(self, consensus: Consensus, context: Context) -> None:
         """Sharpen the mixture on more samples than the graph could hold."""
-        refine = _Refiner(self, consensus, context.n_clusters)
         labels = consensus.memberships.argmax(axis=1)
-        if len(np.unique(labels)) == context.n_clusters:
-            self.rules_ = refine(labels, self.max_iter).rules
+        is_curved = "starts" in self.rules_[0]
+        if len(np.unique(labels)) == context.n_clusters and not is_curved:
+            self._keep(Refiner(self, consensus, context.n_clusters).refine(labels, self.max_iter))
 
-    def _finish(self, consensus: Consensus, labels: Array, context: Context) -> Consensus:
-        refined = self._refiner(consensus, context)(labels, self.max_iter)
+    @classmethod
+    def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
+        if learned:
+            params["measured_only"] = False
+            learned["priors_"] = np.zeros(len(learned["rules_"][0]["offsets"]), dtype=np.float32)
+
+    def _views(self, consensus: Consensus) -> Views:
+        return consensus.views.measured() if self.measured_only else consensus.views
+
+    def _keep(self, refined: Refined) -> None:
+        self.rules_: list[Rule] = refined.rules
+        self.priors_: Array = refined.priors
+
+    def _finish(self, consensus: Consensus, refined: Refined, context: Context) -> Consensus:
         for done, share in enumerate(refined.changes, start=1):
             context.record(done, self.max_iter, relabelled=share)
-        self.rules_ = refined.rules
+        self._keep(refined)
         return consensus.replace(memberships=stochastic_rows(refined.memberships + 1e-12))
 
-    def _refiner(self, consensus: Consensus, context: Context) -> "_Refiner":
+    def _refiner(self, consensus: Consensus, context: Context) -> "Refiner":
         views, weights = consensus.views, consensus.view_weights
         context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
         weights = np.ones(len(views)) if weights is None else weights / np.max(weights)
         self.weights_ = np.maximum(weights, 1e-6).astype(np.float32)
-        return _Refiner(self, consensus, context.n_clusters)
+        return Refiner(self, consensus, context.n_clusters)
 
 
-class _Refiner:
+class Refiner:
     """The rounds of `Refine` on one consensus, ready for any number of starting labels."""
 
     def __init__(self, stage: Refine, consensus: Consensus, k: int) -> None:
-        self.stage, self.views, self.k = stage, consensus.views, k
-        self.values = [_single_precision(view.values) for view in self.views]
-        self.counts: list[Matrix | None] = [None] * len(self.views)
-        for position, view in enumerate(self.views.unreduced or ()):
-            if view.kind is Kind.FEATURES and is_counts(view.values) and view.values.size:
-                self.counts[position] = view.values
+        self.views, self.k = stage._views(consensus), k
+        self.weights, self.share = stage.weights_, stage.neighbor_share
         self.walk = None if consensus.affinity is None else stochastic_rows(consensus.affinity)
+        self.models = []
+        for view, fuller in zip(self.views, self.views.unreduced or self.views, strict=True):
+            has_counts = fuller is not view and fuller.n_observed == view.n_observed
+            has_counts &= is_counts(fuller.values) and fuller.values.size > 0
+            counts = fuller.values if has_counts else None
+            self.models.append(ViewModel(view.values, counts, stage.ridge))
 
-    def __call__(self, labels: Array, max_rounds: int) -> Refined:
+    def refine(self, labels: Array, max_rounds: int, *, with_counts: bool = True) -> Refined:
+        """Relabel the samples until few move."""
         changes: list[float] = []
         earlier = labels
         while True:
-            rules, evidence = zip(
-                *(self._judge(p, labels) for p in range(len(self.views))), strict=True
-            )
-            memberships = _pooled(self.views, evidence, self.stage.weights_)
-            if self.walk is not None:
-                share = self.stage.neighbor_share
-                memberships = (1 - share) * memberships + share * (self.walk @ memberships)
-            following = _keep_every_cluster(memberships, labels)
+            fits = [
+                model.fit(labels[view.rows], self.k, with_counts=with_counts)
+                for model, view in zip(self.models, self.views, strict=True)
+            ]
+            refined = self._combine(fits, labels, changes)
+            following = refined.labels
             changes.append(float(np.mean(following != labels)))
             # Held-out scores can swap a few samples back and forth for ever.
             moving = min(changes[-1], float(np.mean(following != earlier)))
             if moving < _SETTLED_BELOW or len(changes) == max_rounds:
-                return Refined(memberships, list(rules), changes)
+                return refined
             earlier, labels = labels, following
 
-    def _judge(self, position: int, labels: Array) -> tuple[Rule, Array]:
-        local = labels[self.views[position].rows]
-        values, unit = self.values[position]
-        ridge = self.stage.ridge + 0.4 * values.shape[1] / len(values)
-        slopes, offsets, scores = gaussian_rule(values, local, self.k, ridge)
-        rule = {"slopes": slopes / unit, "offsets": offsets}
-        if self.counts[position] is not None:
-            measured = _measured(self.views[position])
-            count_slopes, count_scores = count_rule(self.counts[position], local[measured], self.k)
-            rule["count_slopes"] = _COUNT_WEIGHT * count_slopes
-            scores[:, measured] += _COUNT_WEIGHT * count_scores
-        return rule, scores
+    def follow(self, labels: Array, rng: np.random.Generator) -> Refined:
+        """Relabel the samples once, with a mixture that follows the clusters' shapes."""
+        pairs = zip(self.models, self.views, strict=True)
+        fits = [model.fit_curved(labels[view.rows], self.k, rng) for model, view in pairs]
+        refined = self._combine(fits, labels, [])
+        refined.changes.append(float(np.mean(refined.labels != labels)))
+        return refined
+
+    def _combine(self, fits: list[tuple[Rule, Array]], labels: Array, changes: Any) -> Refined:
+        rules, evidence = zip(*fits, strict=True)
+        sizes = np.bincount(labels, minlength=self.k)
+        priors = _PRIOR_WEIGHT * np.log1p(sizes, dtype=np.float32)
+        if self.walk is None:
+            memberships = _pooled(self.views, evidence, self.weights, priors)
+        else:
+            # Neighbours speak for the sizes already, and locally.
+            memberships = _pooled(self.views, evidence, self.weights, 0 * priors)
+            memberships = (1 - self.share) * memberships + self.share * (self.walk @ memberships)
+        _keep_every_cluster(memberships, labels)
+        return Refined(memberships, list(rules), priors, changes)
 
 
-def _measured(view: View) -> Array | slice:
-    return slice(None) if view.filled is None else ~view.filled
-
-
-def _single_precision(values: Matrix) -> tuple[Array, float]:
-    unit = float(abs(values).max()) or 1.0
-    return (dense(values) / unit).astype(np.float32), unit
-
-
-def _pooled(views: Views, evidence: Any, weights: Array) -> Array:
+def _pooled(views: Views, evidence: Sequence[Array], weights: Array, priors: Array) -> Array:
     """Return memberships from each view's (n_clusters, n_observed) log-likelihoods."""
-    total = np.zeros((len(evidence[0]), views.n_samples), dtype=np.float32)
+    total = np.zeros((len(priors), views.n_samples), dtype=np.float32)
     for observed, scores, weight in zip(views.mask.T, evidence, weights, strict=True):
         if scores.size:
             # Gathering is several times faster than scattering along the last axis.
             total += scores.take(observed.cumsum() - 1, axis=1) * (weight * observed)
     total /= np.sqrt(views.mask @ weights)
-    return np.ascontiguousarray(probabilities(total).T)
+    total += priors[:, None]
+    # Without the floor, tiny probabilities become subnormal numbers, which are very slow.
+    return np.ascontiguousarray(softmax(np.maximum(total - total.max(axis=0), -40), axis=0).T)
 
 
-def _keep_every_cluster(memberships: Array, labels: Array) -> Array:
-    """Hand each cluster that would vanish its members back, in place; return the new labels."""
+def _keep_every_cluster(memberships: Array, labels: Array) -> None:
+    """Hand each cluster that would vanish its members back, in place."""
     k = memberships.shape[1]
     while True:
-        following = memberships.argmax(axis=1)
-        stranded = np.flatnonzero(np.bincount(following, minlength=k)[labels] == 0)
+        sizes = np.bincount(memberships.argmax(axis=1), minlength=k)
+        stranded = np.flatnonzero(sizes[labels] == 0)
         if not stranded.size:
-            return following
+            return
         memberships[stranded] *= 0.49
         memberships[stranded, labels[stranded]] += 0.51

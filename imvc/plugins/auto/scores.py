@@ -1,99 +1,105 @@
-"""Turn each raw view into a few principal scores."""
+"""Turn each raw view into a few principal scores, scaled by how much the view counts."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from imvc import Context, Count, Kind, Representation, View, Views
-from imvc.numerics.graphs import scatter_graphs
-from imvc.numerics.text import is_counts
-from imvc.numerics.types import Array, Matrix
-from imvc.plugins.auto import encoders
-from imvc.plugins.auto.encoders import Encoder
-from imvc.plugins.auto.neighborhoods import soft_graph
-from imvc.plugins.auto.weights import is_formless
+from imvc import Context, Count, Kind, Representation, Views
+from imvc.numerics.types import Sparse
+from imvc.plugins.auto.encoding import Encoding, encode, encodings
+from imvc.plugins.auto.neighborhoods import probe_samples, smoothness, view_graph
+from imvc.plugins.auto.preparation import Setting, names_by_view
+from imvc.plugins.auto.weights import view_weights
 
-_N_JUDGES = 600
 _CLEAR_LEAD = 1.1
 
 
 class AdaptiveScores(Representation):
-    """Scale each view as its values suit, and keep its leading principal scores.
+    """Prepare each view as its values suit, keep its leading principal scores, and weigh it.
 
-    Sparse counts get damped TF-IDF and a truncated SVD; their TF-IDF rows stay available to later
-    stages as ``views.unreduced``. A table gets a square root if its columns skew to the right,
-    and is standardised, unless keeping its variances gives neighbours that the other views clearly
-    agree with more. A precomputed kernel or distance matrix gives its principal coordinates.
-    Every view leaves centred, with a mean squared row length of 1.
+    The preparation is that of the stage ``prepare``. Measurements are then standardised, unless
+    keeping their variances gives neighbours that the other views clearly agree with more. A wide
+    table that looks like noise is screened for a few correlated columns. A precomputed kernel or
+    distance matrix gives its principal coordinates. Every view leaves centred, with its weight, at
+    most 1, as its total variance. Sparse counts are handed on as ``views.unreduced``.
 
     Parameters
     ----------
     n_components : int
         The most scores to keep of a view.
+    preparation : str or dict
+        The name of a preparing stage, ``"none"`` or ``"auto"``: one for all views, or by view name.
     """
 
     takes = (Kind.FEATURES, Kind.KERNELS, Kind.DISTANCES)
     gives = Kind.FEATURES
     gives_unreduced = True
+    version = 2
 
     n_components: Count = 50
+    preparation: Setting = "auto"
 
     def fit(self, views: Views, context: Context) -> Views:
-        options = [self._options(view) for view in views]
-        choices = _choose([[scores for _, scores in each] for each in options], views)
-        chosen = [each[choice] for each, choice in zip(options, choices, strict=True)]
-        self.encoders_ = [encoder for encoder, _ in chosen]
-        readable = views.with_values(map(_readable, views, self.encoders_))
-        return _handing_on(views.with_values(scores for _, scores in chosen), readable)
+        names = names_by_view(self.preparation, views)
+        options = [
+            encodings(v, name, self.n_components, context)
+            for v, name in zip(views, names, strict=True)
+        ]
+        chosen, graphs = _choose(options, views)
+        scores = _as_features(views, [option.scores for option in chosen])
+        weights = view_weights(chosen, smoothness(probe_samples(scores), graphs), context.rng)
+        self.encoders_ = []
+        for view, option, weight in zip(views, chosen, weights, strict=True):
+            size = option.encoder["normalization"]["size"] / float(np.sqrt(weight))
+            normalization = option.encoder["normalization"] | {"size": size}
+            self.encoders_.append(option.encoder | {"normalization": normalization})
+            context.explain(view, option.words)
+        pairs = zip(chosen, np.sqrt(weights).tolist(), strict=True)
+        scores = scores.with_values(option.scores * scale for option, scale in pairs)
+        return _handing_on(scores, [option.counts for option in chosen])
 
     def apply(self, views: Views) -> Views:
-        readable = views.with_values(map(_readable, views, self.encoders_))
-        return _handing_on(views.with_values(map(_scores, readable, self.encoders_)), readable)
+        scores, counts = zip(*map(encode, views, self.encoders_), strict=True)
+        return _handing_on(_as_features(views, scores), counts)
 
-    def _options(self, view: View) -> list[tuple[Encoder, Array]]:
-        if view.kind is not Kind.FEATURES:
-            scores = encoders.precomputed_scores(view, self.n_components)
-            return [_evened({}, scores)]
-        if is_counts(view.values):
-            encoder = encoders.count_encoder(view.values, self.n_components)
-            return [
-                _evened(encoder, encoders.encode(_readable(view, encoder), encoder), softness=0)
-            ]
-        tables = encoders.table_encoders(view.values, self.n_components)
-        return [_evened(encoder, encoders.encode(view.values, encoder)) for encoder in tables]
-
-
-def _handing_on(scores: Views, readable: Views) -> Views:
-    # Beside a precomputed view, saved multinomials expect the counts as they came.
-    is_plain = all(view.kind is Kind.FEATURES for view in readable)
-    return scores.with_unreduced(readable) if is_plain else scores
+    @classmethod
+    def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
+        encoders = learned.get("encoders_", [])
+        has_precomputed = any("weights" not in encoder for encoder in encoders)
+        for encoder in encoders:
+            encoder["normalization"], encoder["counts"] = encoder.pop("evening"), None
+            if "idf" in encoder:
+                tfidf = {key: encoder.pop(key) for key in ("unit", "idf", "padding")}
+                encoder["preparation"] = {"name": "damped-tfidf", "learned": tfidf}
+                encoder["counts"] = "raw" if has_precomputed else 1.0
+            else:
+                unskew = {"bounds": None, "floors": encoder.pop("floors", None)}
+                encoder["preparation"] = {"name": "unskew", "learned": unskew}
 
 
-def _evened(encoder: Encoder, scores: Array, **options: float) -> tuple[Encoder, Array]:
-    evening = encoders.learn_evening(scores, **options)
-    return encoder | {"evening": evening}, encoders.even(scores, evening)
+def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[Encoding], list[Sparse]]:
+    """Return each view's first option, unless the last is clearly better, and its probe graph."""
+    probes, graphs = probe_samples(views), []
+    for each, view in zip(options, probes, strict=True):
+        parts = (view.with_values(option.scores[: view.n_observed]) for option in each)
+        graphs.append([view_graph(part, probes.n_samples) for part in parts])
+    means = [sum(each) / len(each) for each in graphs]
+    total, picks = sum(means), []
+    for rivals, own in zip(graphs, means, strict=True):
+        first, last = (graph.multiply(total - own).sum() for graph in (rivals[0], rivals[-1]))
+        picks.append(-1 if last > _CLEAR_LEAD * first + 1e-9 else 0)
+    return (
+        [each[pick] for each, pick in zip(options, picks, strict=True)],
+        [each[pick] for each, pick in zip(graphs, picks, strict=True)],
+    )
 
 
-def _readable(view: View, encoder: Encoder) -> Matrix:
-    return encoders.weighted_counts(view.values, encoder) if "idf" in encoder else view.values
+def _as_features(views: Views, scores: Any) -> Views:
+    return views.with_views(replace(v, kind=Kind.FEATURES) for v in views.with_values(scores))
 
 
-def _scores(view: View, encoder: Encoder) -> Array:
-    if not view.n_observed:
-        return np.empty((0, len(encoder["evening"]["centre"])))
-    return encoders.even(encoders.encode(view.values, encoder), encoder["evening"])
-
-
-def _choose(options: list[list[Array]], views: Views) -> list[int]:
-    """Return, for each view, the first of its scalings unless the last is clearly better."""
-    n_judges = min(views.n_samples, _N_JUDGES)
-    graphs = []
-    for candidates, view in zip(options, views, strict=True):
-        rows = view.rows[view.rows < n_judges]
-        local = (soft_graph(scores[: len(rows)], 8) for scores in candidates)
-        graphs.append([scatter_graphs([graph], [rows], n_judges) for graph in local])
-    votes = [not is_formless(candidates[-1]) for candidates in options]
-    means = [sum(each) * (vote / len(each)) for each, vote in zip(graphs, votes, strict=True)]
-    total, choices = sum(means), []
-    for each, own in zip(graphs, means, strict=True):
-        first, last = (graph.multiply(total - own).sum() for graph in (each[0], each[-1]))
-        choices.append(-1 if last > _CLEAR_LEAD * first + 1e-9 else 0)
-    return choices
+def _handing_on(scores: Views, counts: Any) -> Views:
+    pairs = zip(scores, counts, strict=True)
+    fuller = scores.with_values(view.values if rows is None else rows for view, rows in pairs)
+    return scores.with_unreduced(fuller)

@@ -4,30 +4,31 @@ import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, Views
 from imvc.numerics.eigen import principal_axes
-from imvc.numerics.gaussian import condition, fit_joint_gaussian
 from imvc.numerics.linalg import (
-    TINY,
-    reciprocal,
+    dense,
+    scale_columns,
+    scale_rows,
     scatter_rows,
     stochastic_rows,
     unit_rows,
 )
-from imvc.numerics.types import Array
-from imvc.plugins.auto.neighborhoods import fused_graph, soft_graph
-from imvc.plugins.auto.weights import coarse_views
+from imvc.numerics.types import Array, Sparse
+from imvc.plugins.auto.neighborhoods import soft_graph, view_graph
+from imvc.plugins.auto.normalization import NARROW_UP_TO
+from imvc.plugins.auto.weights import total_variances
 
-_MAX_VIEW_WIDTH = 50
-_JOINT_WIDTH = 300
+_JOINT_WIDTH = 60
 _MAX_NEIGHBORS = 30
 
 
 class DiffusedSubspace(Fusion):
-    """Generalised CCA with missing rows, smoothed over two neighbour graphs.
+    """The principal components of all views together, smoothed over two neighbour graphs.
 
-    One graph is the weighted sum of the views' own. The other joins samples that are near once a
-    joint Gaussian has filled their missing views, so it also links samples that share no view.
-    The consensus holds the smoothed subspace as its embedding, the sum of the two graphs as its
-    affinity, and the view weights. New samples are projected without smoothing.
+    One graph is the sum of the views' own, on their measured rows. The other joins samples that
+    are near in the components, so after a completion it also links samples that share no view.
+    A view counts by its total variance. The consensus holds the smoothed components as its
+    embedding, the sum of the two graphs as its affinity, and the view weights. New samples are
+    projected without smoothing.
 
     Parameters
     ----------
@@ -35,47 +36,45 @@ class DiffusedSubspace(Fusion):
         None takes a third of the mean cluster size, between 5 and 30.
     """
 
-    reads_unreduced = True
-
     n_neighbors: Count | None = None
 
     def fit(self, views: Views, context: Context) -> Consensus:
-        n, n_clusters = views.n_samples, context.n_clusters
-        k = self.n_neighbors or int(np.clip(n / 3 / n_clusters, 5, _MAX_NEIGHBORS))
-        fused, weights = fused_graph(views, k, coarse_views(views))
-        width = int(np.clip(_JOINT_WIDTH // len(views), 10, _MAX_VIEW_WIDTH))
-        means, axes, blocks, variances = [], [], [], []
-        for view in views:
-            means.append(view.values.sum(axis=0) / view.n_observed)
-            sizes, directions = principal_axes(view.values, width, centre=means[-1])
-            total = np.linalg.norm(sizes) + TINY
-            variances.append((sizes / total) ** 2)
-            axes.append(directions * (np.sqrt(view.n_observed) / total if sizes.any() else 0))
-            blocks.append(scatter_rows(view.values @ axes[-1] - means[-1] @ axes[-1], view.rows, n))
-        padded = np.hstack(blocks, dtype=float)
-        owners = np.repeat(np.arange(len(views)), [len(each) for each in variances])
-        mean_variances = 1 / np.bincount(owners)[owners]
-
-        whitening = np.sqrt(weights[owners] / (np.concatenate(variances) + mean_variances / 2))
-        balanced = padded * whitening * reciprocal(np.sqrt(views.mask @ weights))[:, None]
-        sizes, shared = principal_axes(balanced, 2 * n_clusters)
-        projection = whitening[:, None] * shared * (sizes / (sizes[0] + TINY))
+        n_clusters, measured = context.n_clusters, views.measured()
+        k = self.n_neighbors or int(np.clip(views.n_samples / 3 / n_clusters, 5, _MAX_NEIGHBORS))
+        weights = total_variances(measured)
+        joint, axes = joint_components(views, max(_JOINT_WIDTH, 2 * n_clusters))
         self.maps_: list[tuple[Array, Array]] = []
-        for position, (mean, directions) in enumerate(zip(means, axes, strict=True)):
-            weights_in = (directions @ projection[owners == position]).astype(np.float32)
-            self.maps_.append((weights_in, (mean @ weights_in).astype(np.float32)))
-
-        padded *= np.sqrt(weights[owners])
-        precision = fit_joint_gaussian(padded, views.mask, owners, 0.3 * mean_variances, 3)
-        filled, _ = condition(padded, views.mask, owners, precision)
-        completed = soft_graph(unit_rows(filled) if filled.shape[1] > 10 else filled, k)
-
-        smoothed = stochastic_rows(fused) @ self.apply(views).embedding
-        embedding = unit_rows(stochastic_rows(completed) @ smoothed)
-        return Consensus(embedding, fused + completed, view_weights=weights)
+        starts = np.cumsum([view.n_features for view in views])[:-1]
+        for view, part in zip(views, np.split(axes[:, : 2 * n_clusters], starts), strict=True):
+            self.maps_.append((part, (view.values.mean(axis=0) @ part).astype(np.float32)))
+        together = soft_graph(unit_rows(joint) if joint.shape[1] > NARROW_UP_TO else joint, k)
+        apart = _summed_graphs(measured, weights, k)
+        embedding = self.apply(views).embedding
+        for graph in (apart, together):
+            embedding = stochastic_rows(graph) @ embedding
+        return Consensus(unit_rows(embedding), apart + together, view_weights=weights)
 
     def apply(self, views: Views) -> Consensus:
         shared = np.zeros((views.n_samples, len(self.maps_[0][1])), dtype=np.float32)
         for view, (weights, offsets) in zip(views, self.maps_, strict=True):
-            shared[view.rows] += view.values @ weights - offsets
+            rows = slice(None) if view.n_observed == views.n_samples else view.rows
+            shared[rows] += view.values @ weights - offsets
         return Consensus(unit_rows(shared))
+
+
+def joint_components(views: Views, width: int) -> tuple[Array, Array]:
+    """Return the principal scores and axes of the views side by side. A gap holds the mean."""
+    centred = (dense(view.values) - view.values.mean(axis=0) for view in views)
+    pairs = zip(centred, views, strict=True)
+    joined = np.hstack([scatter_rows(values, view.rows, views.n_samples) for values, view in pairs])
+    joined = (joined / (abs(joined).max() or 1)).astype(np.float32)
+    _, axes = principal_axes(joined, width, n_power=1)
+    return joined @ axes, axes
+
+
+def _summed_graphs(views: Views, weights: Array, k: int) -> Sparse:
+    """Add the views' graphs, so that a sample with few views counts as much as one with many."""
+    pairs = zip(views, weights.astype(np.float32), strict=True)
+    total = sum(view_graph(view, views.n_samples, k) * weight for view, weight in pairs)
+    factors = ((views.mask @ weights) ** -0.5).astype(np.float32)
+    return scale_columns(scale_rows(total, factors), factors)

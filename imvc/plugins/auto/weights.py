@@ -1,90 +1,71 @@
-"""How far each view deserves to be heard. An informative view has weight 1."""
+"""How much each view counts. A view's weight travels as its total variance."""
 
 import numpy as np
+from scipy.linalg import eigvalsh
 
-from imvc import View, Views
-from imvc.numerics.linalg import TINY, column_moments, dense, reciprocal, row_squares
-from imvc.numerics.types import Array, Matrix
+from imvc import Views
+from imvc.numerics.eigen import orthonormal
+from imvc.numerics.graphs import normalized_affinity
+from imvc.numerics.linalg import column_moments, dense
+from imvc.numerics.types import Array
+from imvc.plugins.auto.encoding import Encoding
+from imvc.plugins.auto.neighborhoods import FULL_AGREEMENT, agreement, soft_graph
 
-_MIN_WEIGHT = 0.001
-_N_JUDGES = 1_000
-_N_DIRECTIONS = 10
-_FULL_VOICE = 0.25
-_BORNE_OUT = 0.7
-_COARSE_WIDTH = 100
-_FEW_LEVELS = 5
+MIN_WEIGHT = 0.001
+_N_SAMPLES = 300
+_N_DIRECTIONS = 8
+_N_NEIGHBORS = 12
+_CORRELATION_CREDIT = 0.5
+_FULL_FOR_CATEGORIES = 0.7
 
 
-def view_weights(views: Views, graphs: list[Matrix], coarse: Array) -> Array:
-    """Weigh each view by how smoothly it varies over the other views' graphs.
+def view_weights(encodings: list[Encoding], smoothness: Array, rng: np.random.Generator) -> Array:
+    """Give each view its `own_structure`, or that of a view which agrees with it, if that is more.
 
-    Where no views agree, those with a structure of their own outweigh the rest. `coarse` is from
-    `coarse_views`.
+    So a copy lends a view no more than it had. The largest weight is 1.
     """
-    heads = [graph[:_N_JUDGES] for graph in graphs]
-    total = sum(heads)
-    measured = [_smoothness(view, total - own) for view, own in zip(views, heads, strict=True)]
-    smoothness, errors = np.transpose(measured)
-    significant = smoothness > 4 * errors
-    heard = significant | [not is_formless(dense(view.values)) for view in views]
-    if significant.any():
-        shares = np.maximum(smoothness + errors, 0) / (_FULL_VOICE * smoothness[significant].max())
-        weights = np.where(heard, np.minimum(shares, 1) ** 4, 0)
-    else:
-        spiked = ~coarse & [_spike(dense(view.values)) > 1.2 for view in views]
-        if spiked.any():
-            heard &= spiked | (errors > 0.1)
-        weights = 1.0 * (heard | ~heard.any())
-    if (heard & ~coarse).any():
-        # Any category splits the samples perfectly, so it counts only as far as others bear it out.
-        borne_out = (np.maximum(smoothness, 0) / _BORNE_OUT) ** 3
-        weights = np.where(coarse, np.minimum(borne_out, weights), weights)
-    return np.maximum(weights, _MIN_WEIGHT)
+    own = np.array([own_structure(each, rng) for each in encodings]) + MIN_WEIGHT
+    # One related category would bring all the unrelated ones with it.
+    full = np.where([each.categorical for each in encodings], _FULL_FOR_CATEGORIES, FULL_AGREEMENT)
+    lent = agreement((smoothness + smoothness.T) / 2, full[:, None]) * own
+    weights = np.maximum(own, lent.max(axis=1))
+    return np.maximum(weights / weights.max(), MIN_WEIGHT)
 
 
-def coarse_views(views: Views) -> Array:
-    """Tell which views came as narrow tables of loosely related categories, like clinical data."""
-    return np.array([_is_coarse(view.values) for view in views.unreduced or views])
+def own_structure(encoding: Encoding, rng: np.random.Generator) -> float:
+    """Rate a view alone: 1 for clear clusters, up to a half for correlated columns, 0 for noise.
+
+    Any category splits the samples perfectly, and any sparse counts have cliques. There, clusters
+    count only as far as the columns are correlated.
+    """
+    spike = encoding.reduction.spike
+    clustered = np.interp(_relative_gap(encoding.reduction.scores, rng), [0.2, 0.5], [1, 0])
+    if encoding.categorical or encoding.counts is not None:
+        clustered *= np.interp(spike, [1.5, 2.5], [0, 1]) ** 2
+    correlated = max(1 - 1.1 / max(spike, 1), 0) ** 2
+    return float(max(clustered, _CORRELATION_CREDIT * correlated))
 
 
-def is_formless(values: Array) -> bool:
-    """Tell whether a view looks like noise. A narrow one can hold clusters and look so too."""
-    return min(values.shape) > _N_DIRECTIONS and _spike(values) <= 1.2
+def total_variances(views: Views) -> Array:
+    """Return the views' weights, as the stages after ``adaptive-scores`` read them."""
+    variances = np.array([np.sum(column_moments(view.values)[1] ** 2) for view in views])
+    return np.maximum(variances / (variances.max() or 1), 1e-6)
 
 
-def _is_coarse(values: Matrix) -> bool:
-    is_table = isinstance(values, np.ndarray) and values.shape[1] <= _COARSE_WIDTH
-    if not is_table or len(values) <= 4 * _FEW_LEVELS:
-        return False
-    rows = values[:_N_JUDGES]
-    n_steps = np.count_nonzero(np.diff(np.sort(rows, axis=0), axis=0), axis=0)
-    if 4 * sum((n_steps > 0) & (n_steps < _FEW_LEVELS)) <= sum(n_steps > 0):
-        return False
-    # The two indicators of one binary category alone give a spike of 2.
-    return _spike(rows * reciprocal(column_moments(rows)[1])) < 3
+def _relative_gap(scores: Array, rng: np.random.Generator) -> float:
+    """Return the neighbour graph's spectral gap, over that of a Gaussian with the same covariance.
+
+    A valley of any shape narrows the gap. Heavy tails and strong factors do not.
+    """
+    points = scores[:_N_SAMPLES, :_N_DIRECTIONS].astype(float)
+    points -= points.mean(axis=0)
+    if len(points) <= 2 * _N_NEIGHBORS or not points.any():
+        return 1.0
+    noise = rng.standard_normal(points.shape)
+    gaussian = orthonormal(noise - noise.mean(axis=0)) * np.linalg.svd(points, compute_uv=False)
+    return _gap(points) / max(_gap(gaussian), 1e-6)
 
 
-def _spike(values: Array) -> float:
-    """Return the top variance over what noise of this shape would give (Marchenko-Pastur)."""
-    n, d = values.shape
-    if not n:
-        return 0.0
-    centred = values - values.mean(axis=0)
-    variances = np.linalg.eigvalsh(centred.T @ centred)
-    return float(variances[-1] / (variances.mean() + TINY) / (1 + np.sqrt(d / n)) ** 2)
-
-
-def _smoothness(view: View, links: Matrix) -> tuple[float, float]:
-    """Return the view's correlation across `links` (Moran's I) and its standard error."""
-    judges = view.rows[view.rows < links.shape[0]]
-    links = links[judges][:, view.rows]
-    values = dense(view.values[:, :_N_DIRECTIONS])
-    if not len(values) or not np.ptp(values, axis=0).any():
-        return 0.0, 0.0
-    values = values - values.mean(axis=0)
-    mass = float(links.sum() * row_squares(values).mean())
-    if mass <= TINY:
-        return 0.0, 1.0
-    spread = np.linalg.norm(values.T @ values) / len(values)
-    error = spread * np.sqrt(2 * np.sum(links.data**2)) / mass
-    return float(np.sum(values[: len(judges)] * (links @ values)) / mass), float(error)
+def _gap(points: Array) -> float:
+    affinity = dense(normalized_affinity(soft_graph(points, _N_NEIGHBORS)))
+    return max(1 - float(eigvalsh(affinity, subset_by_index=[len(points) - 2] * 2)[0]), 0)

@@ -1,26 +1,29 @@
-"""Learn each view's metric from the neighbours that all views agree on."""
+"""Learn each view's metric from the neighbours of the views that agree with it."""
+
+from typing import Any
 
 import numpy as np
 
-from imvc import Context, Positive, Representation, Views
+from imvc import Context, Positive, Representation, View, Views
 from imvc.numerics.graphs import laplacian
-from imvc.numerics.linalg import TINY, dense
+from imvc.numerics.linalg import TINY, column_moments, dense
 from imvc.numerics.text import is_counts
-from imvc.numerics.types import Array
-from imvc.plugins.auto.encoders import Encoder, even, learn_evening
-from imvc.plugins.auto.neighborhoods import fused_graph
-from imvc.plugins.auto.weights import coarse_views
+from imvc.numerics.types import Array, Sparse
+from imvc.plugins.auto.neighborhoods import agreement, probe_samples, smoothness, view_graph
+from imvc.plugins.auto.normalization import learn_normalization, normalized
+from imvc.plugins.auto.weights import total_variances
 
-_N_SAMPLES = 2_000
-_SPARING_RIDGE = 5
+_DOUBT = 0.3
 
 
 class LocalWhitening(Representation):
     """Whiten each view by the covariance of differences between neighbours.
 
-    Neighbours in the fused graph mostly share a cluster, so their differences show the variation
-    within clusters, without labels. Directions that hold only such variation shrink. The stage is
-    meant for reduced views: it takes a square matrix of the view's width.
+    Neighbours in the views that agree with this one mostly share a cluster, so their differences
+    show the variation within clusters, without labels. Directions that hold only such variation
+    shrink. A view that no other supports barely changes, and sparse counts, whose noise is level
+    already, do not. Each view keeps its total variance. The stage is meant for reduced views: it
+    takes a square matrix of the view's width.
 
     Parameters
     ----------
@@ -35,30 +38,36 @@ class LocalWhitening(Representation):
 
     def fit(self, views: Views, context: Context) -> Views:
         context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
-        some = views.take(np.arange(min(views.n_samples, _N_SAMPLES)))
-        k = int(np.clip(np.sqrt(some.n_samples) / 3, 5, 10))
-        graph, weights = fused_graph(some, k, coarse_views(views))
-        # Three kinds of view are barely changed. A muted one would learn the clusters by heart, a
-        # lone one would confirm its own neighbours, and sparse counts would favour tiny cliques.
-        spared = np.minimum(weights, weights.sum() - weights) < 0.1
-        spared |= [is_counts(view.values) for view in views.unreduced or views]
-        self.maps_: list[Encoder] = []
-        for whole, view, is_spared in zip(views, some, spared, strict=True):
-            values = dense(view.values)
-            ridge = self.ridge + 4 * view.n_features / max(view.n_observed, 1)
-            ridge += _SPARING_RIDGE * is_spared
-            links = laplacian(graph[view.rows][:, view.rows])
-            variances, axes = np.linalg.eigh(values.T @ (links @ values))
-            variances = np.maximum(variances, 0)
-            variances /= variances.mean() + TINY
-            # The symmetric root keeps the columns in their order of importance.
-            whitening = (axes / np.sqrt(variances + ridge)) @ axes.T
-            self.maps_.append({"whitening": whitening} | learn_evening(whole.values @ whitening))
+        probes, weights = probe_samples(views), total_variances(views)
+        graphs = [view_graph(view, probes.n_samples) for view in probes]
+        shares = agreement(smoothness(probes, graphs)) * weights
+        supports = np.minimum(shares.sum(axis=1), 1) * weights
+        np.fill_diagonal(shares, weights)
+        self.maps_: list[dict[str, Any]] = []
+        for position, (view, fuller) in enumerate(
+            zip(views, views.unreduced or views, strict=True)
+        ):
+            whitening = np.eye(view.n_features, dtype=np.float32)
+            if not is_counts(fuller.values):
+                graph = sum(g * share for g, share in zip(graphs, shares[position], strict=True))
+                ridge = self.ridge + 4 * view.n_features / view.n_observed
+                ridge += _DOUBT * (1 / (supports[position] + 1e-3) - 1 / 1.001)
+                whitening = _whitening(probes[position], graph, ridge)
+            variance = float(np.sum(column_moments(view.values)[1] ** 2))
+            learned = learn_normalization(view.values @ whitening, variance)
+            self.maps_.append({"whitening": whitening} | learned)
         return self.apply(views)
 
     def apply(self, views: Views) -> Views:
-        return views.with_values(map(_whiten, (view.values for view in views), self.maps_))
+        pairs = zip(views, self.maps_, strict=True)
+        return views.with_values(normalized(v.values @ m["whitening"], m) for v, m in pairs)
 
 
-def _whiten(values: Array, learned: Encoder) -> Array:
-    return even(values @ learned["whitening"], learned)
+def _whitening(view: View, graph: Sparse, ridge: float) -> Array:
+    values = dense(view.values).astype(float)
+    links = laplacian(graph[view.rows][:, view.rows])
+    variances, axes = np.linalg.eigh(values.T @ (links @ values))
+    variances = np.maximum(variances, 0)
+    variances /= variances.mean() + TINY
+    # The symmetric root keeps the columns in their order of importance.
+    return ((axes / np.sqrt(variances + ridge)) @ axes.T).astype(np.float32)

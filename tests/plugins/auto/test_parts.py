@@ -4,16 +4,18 @@ from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
 import imvc
+from imvc.numerics.centres import discriminant
 from imvc.numerics.gaussian import condition
-from imvc.plugins.auto.merging import cohesion, cohesion_gain, information_gain, merge_parts
-from imvc.plugins.auto.mixture import count_rule, gaussian_rule
+from imvc.plugins.auto.merging import information_gain, merge_parts, normalized_cut_gain
+from imvc.plugins.auto.mixture import multinomial
 
 
 def test_held_out_gaussian_scores_equal_refitting_without_the_row(rng):
     n, k = 400, 2
     labels = np.arange(n) % k
     values = rng.standard_normal((n, 30)) + labels[:, None]
-    slopes, offsets, scores = gaussian_rule(values, labels, k, ridge=1e-9)
+    slopes, offsets, distances, _ = discriminant(values, labels, k, ridge=1e-9)
+    scores = distances / -2
     for row in range(5):
         rest, rest_labels = np.delete(values, row, axis=0), np.delete(labels, row)
         means = np.array([rest[rest_labels == c].mean(axis=0) for c in range(k)])
@@ -26,12 +28,12 @@ def test_held_out_gaussian_scores_equal_refitting_without_the_row(rng):
 def test_held_out_scores_do_not_confirm_random_labels(rng):
     labels = np.arange(120) % 2
     values = rng.standard_normal((120, 80))
-    slopes, offsets, scores = gaussian_rule(values, labels, 2, ridge=0.2)
+    slopes, offsets, distances, _ = discriminant(values, labels, 2, ridge=0.2)
     assert np.mean((values @ slopes.T + offsets).argmax(axis=1) == labels) > 0.85
-    assert np.mean(scores.argmax(axis=0) == labels) < 0.65
+    assert np.mean(distances.argmin(axis=0) == labels) < 0.65
 
     counts = sparse.random_array((120, 2000), density=0.01, format="csr", rng=rng)
-    slopes, scores = count_rule(counts, labels, 2)
+    slopes, scores = multinomial(counts, labels, 2)
     assert np.mean((counts @ slopes.T).argmax(axis=1) == labels) > 0.95
     assert np.mean(scores.argmax(axis=0) == labels) < 0.65
 
@@ -40,7 +42,7 @@ def test_held_out_scores_do_not_confirm_random_labels(rng):
     ("gain", "measure"),
     [
         (information_gain, lambda counts: mutual_info_score(None, None, contingency=counts)),
-        (cohesion_gain, lambda counts: cohesion(counts / counts.sum())),
+        (normalized_cut_gain, lambda counts: np.sum(counts.diagonal() / counts.sum(axis=0))),
     ],
 )
 def test_gains_equal_merging_the_table(gain, measure, rng):
@@ -55,7 +57,7 @@ def test_gains_equal_merging_the_table(gain, measure, rng):
         assert change == pytest.approx(measure(joining.T @ counts @ joining) - before)
 
 
-@pytest.mark.parametrize("gain", [information_gain, cohesion_gain])
+@pytest.mark.parametrize("gain", [information_gain, normalized_cut_gain])
 def test_merging_joins_linked_parts_and_spares_a_small_separate_one(gain):
     blocks = np.array([0, 0, 0, 1, 1, 2])
     flows = (blocks[:, None] == blocks) * np.array([9.0, 9, 9, 9, 9, 1]) + 0.01

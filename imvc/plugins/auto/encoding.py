@@ -1,0 +1,117 @@
+"""Maps from one raw view to its scores. A map, an encoder, is plain data, so that it is saved."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from imvc import Context, Kind, View
+from imvc.numerics.kernels import center_kernel, kernel_eigen
+from imvc.numerics.linalg import dense, row_squares, scatter_rows, to_csr
+from imvc.numerics.text import is_counts
+from imvc.numerics.types import Array, Matrix, Sparse
+from imvc.plugins.auto.normalization import learn_normalization, normalized
+from imvc.plugins.auto.preparation import learn_preparation, prepared
+from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
+from imvc.plugins.auto.reduction import Reduction, components, topics
+from imvc.plugins.auto.screening import correlated_columns
+
+Encoder = dict[str, Any]
+
+# The powers of its deviation by which a column is divided.
+_STANDARD, _GENTLE = 1.0, 0.25
+_POWERS = {"log-normalize": 0.75, "log-ratios": 0.5, "events": 0.5, "damped-tfidf": 0.0}
+_SHALLOW_BELOW = 0.3
+_WIDE_ABOVE = 200
+_FAINT_BELOW = 2
+
+
+class Encoding(NamedTuple):
+    """One way to encode a view, in `words`, with what it gives on the training rows."""
+
+    encoder: Encoder
+    scores: Array
+    reduction: Reduction
+    words: str
+    counts: Sparse | None
+    categorical: bool
+
+
+def encodings(view: View, setting: str, width: int, context: Context) -> list[Encoding]:
+    """Return the usual way to encode a view and, for measurements on one scale, a second."""
+    if view.kind is not Kind.FEATURES:
+        return [_precomputed(view, width)]
+    preparation, words = learn_preparation(view, setting, context)
+    values, name, rng = prepared(view.values, preparation), preparation["name"], context.rng
+    by_angle = name in ("damped-tfidf", "events") and is_counts(values)
+    if by_angle:
+        reductions = {"topics": topics(values, width, rng)}
+    elif name in _POWERS:
+        reductions = {"principal components": components(values, _POWERS[name], width, rng)}
+    else:
+        reductions = _of_measurements(values, has_mixed_units(view.values), width, rng)
+    scale = None
+    if by_angle or (name == "log-normalize" and _is_shallow(values)):
+        # The length that damped TF-IDF gives a typical row.
+        scale = float(np.sqrt(0.5 / (row_squares(values).mean() or 1)))
+    counts = _counts(view.values, values, scale)
+    categorical = name == "events" or (scale is None and is_categorical(view.values))
+    found = []
+    for action, each in reductions.items():
+        encoder: Encoder = {"preparation": preparation, "counts": scale}
+        encoder |= {"weights": each.weights, "offsets": each.offsets}
+        encoder["normalization"] = learn_normalization(each.scores, by_angle=by_angle)
+        scores = normalized(each.scores, encoder["normalization"])
+        found.append(Encoding(encoder, scores, each, f"{words}; {action}", counts, categorical))
+    return found
+
+
+def encode(view: View, encoder: Encoder) -> tuple[Array, Sparse | None]:
+    """Return new rows' scores, and their sparse counts if the encoder hands those on."""
+    if not view.n_observed:
+        return np.empty((0, len(encoder["normalization"]["centre"])), np.float32), None
+    values = prepared(view.values, encoder["preparation"])
+    scores = (values @ encoder["weights"] - encoder["offsets"]).astype(np.float32)
+    counts = _counts(view.values, values, encoder["counts"])
+    return normalized(scores, encoder["normalization"]), counts
+
+
+def _of_measurements(
+    values: Matrix, mixed_units: bool, width: int, rng: np.random.Generator
+) -> dict[str, Reduction]:
+    standard, n_columns = components(values, _STANDARD, width, rng), values.shape[1]
+    is_faint = standard.spike < _FAINT_BELOW and n_columns > _WIDE_ABOVE
+    if is_faint and isinstance(values, np.ndarray):
+        kept = correlated_columns(values)
+        # If most columns are telling, there is nothing to gain.
+        if kept is not None and 4 * len(kept) < n_columns:
+            narrow = components(values[:, kept], _STANDARD, width, rng)
+            narrow = narrow._replace(weights=scatter_rows(narrow.weights, kept, n_columns))
+            return {f"{len(kept)} correlated columns of {n_columns:,}, standardised": narrow}
+    if mixed_units:
+        return {"standardised": standard}
+    gentle = components(values, _GENTLE, width, None)._replace(spike=standard.spike)
+    return {"standardised": standard, "variances kept": gentle}
+
+
+def _precomputed(view: View, width: int) -> Encoding:
+    kernel = dense(view.values) ** 2 / -2 if view.kind is Kind.DISTANCES else view.values
+    variances, axes = kernel_eigen(center_kernel(kernel), width)
+    scores = (axes * np.sqrt(variances))[:, : max(1, np.count_nonzero(variances))]
+    normalization = learn_normalization(scores)
+    # There are no columns to test, and whoever made the matrix vouches for it.
+    reduction = Reduction(np.empty(0), np.empty(0), scores, np.inf)
+    encoder, scores = {"normalization": normalization}, normalized(scores, normalization)
+    return Encoding(encoder, scores, reduction, "principal coordinates", None, False)
+
+
+def _counts(raw: Matrix, values: Matrix, scale: float | str | None) -> Sparse | None:
+    if scale is None or isinstance(scale, str):
+        return None if scale is None else raw
+    rows = to_csr(values) if isinstance(values, np.ndarray) else values
+    return (rows * scale).astype(np.float32)
+
+
+def _is_shallow(values: Matrix) -> bool:
+    if isinstance(values, np.ndarray):
+        return values.shape[1] > _WIDE_ABOVE and bool(np.mean(values[:400] != 0) < _SHALLOW_BELOW)
+    return is_counts(values)

@@ -1,0 +1,60 @@
+"""Rank partitions of the same samples into the same number of clusters, without labels."""
+
+import numpy as np
+
+from imvc import Views
+from imvc.numerics.linalg import TINY, dense, one_hot
+from imvc.numerics.types import Array, Matrix
+from imvc.plugins.auto.merging import flows_between, modularity
+
+_N_DIRECTIONS = 20
+_RIDGE = 0.1
+_MARGIN_WEIGHT = 0.8
+_GRAPH_WEIGHT = 1.1
+
+
+class Merit:
+    """The sum of three terms, none of which asks for equal sizes or round clusters.
+
+    - How much likelier each view is under Gaussians with one covariance than under one Gaussian.
+    - The log of the Mahalanobis distance from each sample's cluster to the nearest other, which
+      is short where a cluster has been cut in two.
+    - The graph's modularity.
+    """
+
+    def __init__(self, views: Views, weights: Array, joint: Array, graph: Matrix, k: int) -> None:
+        self.views = [(_Scatter(view.values[:, :_N_DIRECTIONS]), view.rows) for view in views]
+        self.joint = _Scatter(joint[:, : max(_N_DIRECTIONS, 2 * k)])
+        self.shares, self.graph, self.k = weights / weights.sum(), graph, k
+
+    def __call__(self, labels: Array) -> tuple[int, float]:
+        """Return the number of clusters that have members, and then the merit."""
+        sizes = np.bincount(labels, minlength=self.k)
+        gains = [scatter.likelihood_gain(labels[rows], self.k) for scatter, rows in self.views]
+        margin = self.joint.log_margins(labels, self.k) @ sizes / len(labels)
+        held = modularity(flows_between(self.graph, labels, self.k))
+        merit = self.shares @ gains + _MARGIN_WEIGHT * margin + _GRAPH_WEIGHT * held
+        return int(np.count_nonzero(sizes)), float(merit)
+
+
+class _Scatter:
+    def __init__(self, values: Matrix) -> None:
+        self.points = dense(values) - values.mean(axis=0).astype(float)
+        total = self.points.T @ self.points / len(self.points)
+        self.total = total + (_RIDGE * total.trace() / len(total) + TINY) * np.eye(len(total))
+
+    def likelihood_gain(self, labels: Array, k: int) -> float:
+        _, within = self._split(labels, k)
+        return float(np.linalg.slogdet(self.total)[1] - np.linalg.slogdet(within)[1]) / 2
+
+    def log_margins(self, labels: Array, k: int) -> Array:
+        means, within = self._split(labels, k)
+        products = means @ np.linalg.solve(within, means.T)
+        squared = products.diagonal()[:, None] - 2 * products + products.diagonal()
+        np.fill_diagonal(squared, squared.max())
+        return np.log(np.maximum(squared.min(axis=1), 1e-3)) / 2
+
+    def _split(self, labels: Array, k: int) -> tuple[Array, Array]:
+        sizes = np.bincount(labels, minlength=k)
+        means = one_hot(labels, k).T @ self.points / np.maximum(sizes, 1)[:, None]
+        return means, self.total - (means.T * sizes) @ means / len(labels)

@@ -1,0 +1,38 @@
+"""Row normalisation of principal scores. What is learned is plain data, so that it is saved."""
+
+from typing import Any
+
+import numpy as np
+
+from imvc.numerics.linalg import reciprocal, row_squares, scale_rows
+from imvc.numerics.types import Array
+
+NARROW_UP_TO = 10
+_SOFTNESS = 0.2
+
+
+def learn_normalization(
+    scores: Array, variance: float = 1.0, *, by_angle: bool = False
+) -> dict[str, Any]:
+    """Learn to level the rows' lengths, centre them and bring their mean square to `variance`.
+
+    In many dimensions a row's direction says more than its length, so each row is divided by
+    ``sqrt(its squared length + a share of the mean)``; `by_angle`, by its length alone. Narrow
+    views keep their geometry.
+    """
+    padding = 0.0 if by_angle else _SOFTNESS * float(row_squares(scores).mean())
+    learned = {"padding": padding if scores.shape[1] > NARROW_UP_TO else None}
+    level = normalized(scores, learned | {"centre": 0, "size": 1})
+    centre = level.mean(axis=0)
+    size = float(np.sqrt(row_squares(level - centre).mean() / (variance or 1))) or 1.0
+    return learned | {"centre": centre, "size": size}
+
+
+def normalized(scores: Array, learned: dict[str, Any]) -> Array:
+    """Apply what `learn_normalization` learned."""
+    factors = np.full(len(scores), 1 / learned["size"], dtype=scores.dtype)
+    if learned["padding"] is not None:
+        factors *= reciprocal(np.sqrt(row_squares(scores) + learned["padding"]))
+    level = scale_rows(scores, factors)
+    level -= learned["centre"] / learned["size"]
+    return level

@@ -1,0 +1,269 @@
+"""Prepare raw values as their field would. Every preparation keeps the view's columns."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from imvc import Context, DataError, ParameterError, PerView, Representation, View, Views
+from imvc.numerics.linalg import (
+    dense,
+    reciprocal,
+    row_squares,
+    scale_rows,
+    stochastic_rows,
+    to_csr,
+    with_entries,
+)
+from imvc.numerics.neighbors import nearest_neighbors
+from imvc.numerics.text import inverse_frequencies
+from imvc.numerics.types import Array, Matrix, Sparse
+from imvc.plugins.auto.recognition import SKEWED_ABOVE, positive_entries, recognize, skewness
+
+_REMOTE_BEYOND = 4
+_N_COMPANIONS = 3
+_N_PROBE_ROWS = 1_000
+
+
+class Preparation(PerView):
+    """A preparation that `Prepare` and ``adaptive-scores`` can choose."""
+
+    needs_non_negative = True
+    action: ClassVar[str]
+
+    def explain(self, learned: Any) -> str:
+        return self.action
+
+
+class LogNormalize(Preparation):
+    """Scale each row of counts to the median depth, and take ``log(1 + x)``."""
+
+    action = "normalised for depth and logged"
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        totals = values.sum(axis=1)
+        return float(np.median(totals[totals > 0])) / _unit(values) if totals.any() else 1.0
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        scaled = scale_rows(values, learned * reciprocal(values.sum(axis=1)))
+        return _each_entry(scaled, np.log1p)
+
+
+class LogRatios(Preparation):
+    """Take ``log(1 + x)`` and centre each row: centred log-ratios, as for antibody counts."""
+
+    action = "centred log-ratios"
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        return _unit(values)
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        logs = dense(_each_entry(values / learned, np.log1p))
+        return logs - logs.mean(axis=1, keepdims=True)
+
+
+class Hellinger(Preparation):
+    """Scale each row to sum 1 and take square roots, as for proportions."""
+
+    action = "square roots of shares"
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        return _each_entry(stochastic_rows(values), np.sqrt)
+
+
+class DampedTfidf(Preparation):
+    """TF-IDF of logged counts. Long rows shrink to length 1; short ones say less and stay short."""
+
+    action = "damped TF-IDF"
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        counts = _sparse(values)
+        unit = float(np.median(counts.data)) if counts.nnz else 1.0
+        learned = {"unit": unit, "idf": inverse_frequencies(counts)}
+        return learned | {"padding": float(row_squares(self._weighted(counts, learned)).mean())}
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        return _damped(self._weighted(_sparse(values), learned), learned["padding"])
+
+    def _weighted(self, counts: Sparse, learned: Any) -> Sparse:
+        logs = np.log1p(np.maximum(counts.data, 0) / learned["unit"])
+        return with_entries(counts, logs * learned["idf"][counts.indices])
+
+
+class Events(Preparation):
+    """Keep whether each event happened, as for mutations. A rare event counts like a common one.
+
+    In a sparse table, rows with many events shrink, so that the mere number does not decide.
+    """
+
+    action = "each event weighted alike"
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        unit, is_dense = _unit(values), isinstance(values, np.ndarray)
+        padding = None if is_dense else float(row_squares(self._events(values, unit)).mean())
+        return {"unit": unit, "padding": padding}
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        events = self._events(values, learned["unit"])
+        return events if learned["padding"] is None else _damped(events, learned["padding"])
+
+    def _events(self, values: Matrix, unit: float) -> Matrix:
+        return _each_entry(values, lambda entries: np.minimum(entries / unit, 1))
+
+
+class Unskew(Preparation):
+    """Pull in lone, remote rows, and take square roots if the columns skew to the right.
+
+    A row entered in the wrong unit would decide every column's scale. Rows are pulled towards the
+    median, to the distance of the furthest one that has companions, so a rare cluster stays put.
+    """
+
+    needs_non_negative = False
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        if not isinstance(values, np.ndarray):
+            return {"bounds": None, "floors": None}
+        learned = {"bounds": _bounds(values), "floors": None}
+        values = self.map(values, learned)
+        if skewness(values).mean() > SKEWED_ABOVE:
+            learned["floors"] = values.min(axis=0)
+        return learned
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        if learned["bounds"] is not None:
+            centre, factors = learned["bounds"]
+            lengths = np.sqrt(row_squares((values - centre) * factors))
+            if (remote := np.flatnonzero(lengths > 1)).size:
+                values = values.copy()
+                values[remote] = centre + (values[remote] - centre) / lengths[remote, None]
+        if learned["floors"] is None:
+            return values
+        raised = values - learned["floors"]
+        return np.sqrt(np.maximum(raised, 0, out=raised), out=raised)
+
+    def explain(self, learned: Any) -> str:
+        done = {"lone remote rows pulled in": "bounds", "square roots": "floors"}
+        return ", ".join(text for text, key in done.items() if learned[key] is not None)
+
+
+class AsGiven(Preparation):
+    """Leave the values alone."""
+
+    needs_non_negative = False
+    action = ""
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        return values
+
+
+PREPARATIONS: dict[str, type[Preparation]] = {
+    "log-normalize": LogNormalize,
+    "log-ratios": LogRatios,
+    "hellinger": Hellinger,
+    "damped-tfidf": DampedTfidf,
+    "events": Events,
+    "unskew": Unskew,
+    "none": AsGiven,
+}
+Name = Literal[
+    "auto", "log-normalize", "log-ratios", "hellinger", "damped-tfidf", "events", "unskew", "none"
+]
+Setting = Name | dict[str, Name]
+
+
+class Prepare(Representation):
+    """Recognise what each view holds, and prepare it as its field would.
+
+    Parameters
+    ----------
+    preparation : str or dict
+        The name of a preparing stage, ``"none"`` or ``"auto"``: one for all views, or by view name.
+    """
+
+    preparation: Setting = "auto"
+
+    def fit(self, views: Views, context: Context) -> Views:
+        self.preparations_ = []
+        for view, name in zip(views, names_by_view(self.preparation, views), strict=True):
+            learned, words = learn_preparation(view, name, context)
+            self.preparations_.append(learned)
+            context.explain(view, words)
+        return self.apply(views)
+
+    def apply(self, views: Views) -> Views:
+        return views.with_values(map(prepared, (v.values for v in views), self.preparations_))
+
+
+def names_by_view(setting: Setting, views: Views) -> list[str]:
+    """Return the preparation that `setting` names for each view."""
+    if isinstance(setting, str):
+        return [setting] * len(views)
+    if unknown := sorted(set(setting) - set(views.names)):
+        raise ParameterError(
+            f"A preparation is set for the view {unknown[0]!r}, and the views are: "
+            f"{', '.join(views.names)}."
+        )
+    return [setting.get(name, "auto") for name in views.names]
+
+
+def learn_preparation(view: View, name: str, context: Context) -> tuple[dict[str, Any], str]:
+    """Return a view's preparation as plain data, and in words."""
+    description = f"set to {name}"
+    if name == "auto":
+        description, name = recognize(view)
+    stage = PREPARATIONS[name]()
+    if stage.needs_non_negative and view.values.min() < 0:
+        raise DataError(
+            f"View {view.name!r} has negative values, so the preparation {name!r} does not suit "
+            "it. If it is already prepared, choose 'none'."
+        )
+    learned = stage.learn(view.values, context)
+    words = ": ".join(filter(None, [description, stage.explain(learned)]))
+    return {"name": name, "learned": learned}, words
+
+
+def prepared(values: Matrix, preparation: dict[str, Any]) -> Matrix:
+    """Apply what `learn_preparation` learned."""
+    if not values.shape[0]:
+        return values
+    return PREPARATIONS[preparation["name"]]().map(values, preparation["learned"])
+
+
+def _unit(values: Matrix) -> float:
+    """Return the size of one count: the smallest, or a small one where counts were rescaled."""
+    entries = positive_entries(values)
+    if not len(entries):
+        return float(values.max()) or 1.0
+    steps = entries / entries.min()
+    is_whole = steps.max() < 1e9 and np.allclose(steps, steps.round(), rtol=0, atol=1e-6)
+    return float(entries.min() if is_whole else np.quantile(entries, 0.05))
+
+
+def _each_entry(values: Matrix, function: Callable[[Array], Array]) -> Matrix:
+    if isinstance(values, np.ndarray):
+        return function(np.maximum(values, 0))
+    return with_entries(values, function(np.maximum(values.data, 0)))
+
+
+def _sparse(values: Matrix) -> Sparse:
+    return to_csr(values) if isinstance(values, np.ndarray) else values
+
+
+def _damped(rows: Matrix, padding: float) -> Matrix:
+    return scale_rows(rows, reciprocal(np.sqrt(row_squares(rows) + padding))).astype(np.float32)
+
+
+def _bounds(values: Array) -> tuple[Array, Array] | None:
+    """Return a centre, and column factors under which only lone, remote rows are longer than 1."""
+    probe = values[:_N_PROBE_ROWS]
+    centre = np.median(probe[:200], axis=0)
+    standard = values - centre
+    factors = reciprocal(abs(standard[:_N_PROBE_ROWS]).mean(axis=0))
+    standard *= factors
+    lengths = np.sqrt(row_squares(standard))
+    reach = _REMOTE_BEYOND * np.quantile(lengths, 0.75)
+    remote = np.flatnonzero(lengths > reach)
+    if len(remote) > _N_COMPANIONS:
+        squared = nearest_neighbors(standard[remote], _N_COMPANIONS)[1][:, -1]
+        reach = lengths[remote][squared < reach**2].max(initial=reach)
+    return (centre, factors / reach) if 0 < reach < lengths.max() else None

@@ -1,0 +1,108 @@
+"""Tell from its values alone what a view holds, whatever constant they were multiplied by."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imvc import View
+from imvc.numerics.linalg import column_moments, dense, reciprocal
+from imvc.numerics.types import Array, Matrix
+
+_N_PROBE_ROWS = 400
+_N_PROBE_COLUMNS = 500
+_FEW_COLUMNS = 10
+_ANTIBODY_PANEL = 300
+_FEW_LEVELS = 5
+SKEWED_ABOVE = 0.3
+
+
+class Contents(NamedTuple):
+    """What a view holds, in words, and the name of the stage that prepares it."""
+
+    description: str
+    preparation: str
+
+
+def recognize(view: View) -> Contents:
+    """Return what the view holds."""
+    values, entries = view.values, positive_entries(view.values)
+    if view.categories or not len(entries) or values.min() < 0:
+        return _measurements(values)
+    steps, probe = entries / entries.min(), _probe(values)
+    if steps.max() == 1 and not probe.all():
+        return Contents("0/1 events", "events")
+    if view.n_features <= _FEW_COLUMNS:
+        return _measurements(values)
+    skew = float(np.median(skewness(probe)))
+    totals = values[:_N_PROBE_ROWS].sum(axis=1)
+    independent = np.linalg.norm(column_moments(values[:_N_PROBE_ROWS])[1])
+    if skew > SKEWED_ABOVE and totals.std() < 0.2 * independent:
+        return Contents("proportions", "hellinger")
+    is_whole = steps.max() < 1e9 and np.allclose(steps, steps.round(), rtol=0, atol=1e-6)
+    # Molecules differ in abundance by orders of magnitude; no word comes often in every text.
+    is_abundant = values.mean(axis=0).max() > 3 * np.quantile(entries, 0.05)
+    if not isinstance(values, np.ndarray) and not (is_whole and is_abundant):
+        return Contents("sparse counts, as of words or peaks", "damped-tfidf")
+    is_wide, is_ordinal = view.n_features > _ANTIBODY_PANEL, is_categorical(values)
+    if (
+        skew > 0.5
+        and is_whole
+        and (is_wide or not is_ordinal or not isinstance(values, np.ndarray))
+    ):
+        if not is_wide and np.mean(probe > 0) > 0.8:
+            return Contents("counts in few columns, as of antibodies", "log-ratios")
+        return Contents("counts of varying depth", "log-normalize")
+    if skew > 1 and view.n_features > 10 * _FEW_COLUMNS and _spread(probe) > 30:
+        return Contents("abundances", "log-normalize")
+    return _measurements(values)
+
+
+def has_mixed_units(values: Matrix) -> bool:
+    """Tell whether the columns' deviations differ too much for them to share a unit."""
+    return _spread(_probe(values)) > 30
+
+
+def is_categorical(values: Matrix) -> bool:
+    """Tell whether a good part of the columns take only a few values."""
+    if not isinstance(values, np.ndarray):
+        return True
+    n_steps = np.count_nonzero(np.diff(np.sort(_probe(values), axis=0), axis=0), axis=0)
+    return bool(4 * np.sum((n_steps > 0) & (n_steps < _FEW_LEVELS)) > np.sum(n_steps > 0))
+
+
+def skewness(values: Matrix) -> Array:
+    """Return the skewness of some of the varying columns."""
+    probe = _probe(values)
+    means, deviations = column_moments(probe)
+    standard = (probe - means) * reciprocal(deviations)
+    cubes = (standard * standard * standard).mean(axis=0)
+    return cubes[deviations > 0] if deviations.any() else cubes
+
+
+def positive_entries(values: Matrix) -> Array:
+    """Return some rows' positive values, but for empty cells, which hold their column's mean."""
+    means = values.sum(axis=0) / values.shape[0]
+    rows = values[:_N_PROBE_ROWS]
+    if isinstance(rows, np.ndarray):
+        step = 1 + rows.shape[1] // _N_PROBE_COLUMNS
+        entries, means = rows[:, ::step], means[::step]
+    else:
+        entries, means = rows.data, means[rows.indices]
+    return entries[(entries > 0) & (abs(entries - means) > 1e-9 * means)]
+
+
+def _probe(values: Matrix) -> Array:
+    return dense(values[:_N_PROBE_ROWS][:, :: 1 + values.shape[1] // _N_PROBE_COLUMNS])
+
+
+def _spread(probe: Array) -> float:
+    deviations = column_moments(probe)[1]
+    if not deviations.any():
+        return 1.0
+    low, high = np.quantile(deviations[deviations > 0], [0.05, 0.95])
+    return float(high / low)
+
+
+def _measurements(values: Matrix) -> Contents:
+    is_mixed = has_mixed_units(values)
+    return Contents("mixed units" if is_mixed else "values on one scale, such as logs", "unskew")

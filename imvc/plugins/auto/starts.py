@@ -1,0 +1,107 @@
+"""Starting partitions, each from a different idea of what a cluster is."""
+
+import numpy as np
+
+from imvc.numerics.eigen import top_eigen
+from imvc.numerics.graphs import normalized_affinity
+from imvc.numerics.kmeans import kmeans
+from imvc.numerics.linalg import one_hot, reciprocal, row_squares, unit_rows
+from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.partitions import weighted_means
+from imvc.numerics.types import Array, Matrix
+from imvc.plugins.auto.merging import (
+    Gain,
+    flows_between,
+    information_gain,
+    merge_parts,
+    normalized_cut_gain,
+)
+
+_N_DRAWN = 1_500
+_MAX_EXTRA_PARTS = 40
+_N_MIXTURES = 8
+_N_MIXTURE_SAMPLES = 600
+_SIZE_WEIGHT = 0.7
+
+
+def eigenvectors(graph: Matrix, k: int) -> Array:
+    """Return the graph's leading eigenvectors: `k`, and some more."""
+    return top_eigen(normalized_affinity(graph), k + min(k // 2 + 1, 10), tol=3e-3)[1]
+
+
+def first_starts(
+    embedding: Matrix,
+    graph: Matrix,
+    spectral: Array,
+    joint: Array,
+    k: int,
+    rng: np.random.Generator,
+) -> list[Array]:
+    """Return five partitions. The first is spectral clustering's, which assumes no size or shape.
+
+    Two others cut a space into about twice as many parts and merge them, which finds small
+    clusters that k-means misses.
+    """
+    n_parts = min(k + min(k + 2, _MAX_EXTRA_PARTS), len(joint))
+    return [
+        _cut(unit_rows(spectral[:, :k]), k, rng, n_init=4),
+        _cut(embedding, k, rng, n_init=4),
+        _merged(graph, _cut(embedding, n_parts, rng), k, information_gain),
+        _merged(graph, _cut(unit_rows(spectral), n_parts, rng), k, information_gain),
+        _mixture(joint[:, : max(10, k + 3)], k, rng),
+    ]
+
+
+def recombined(partitions: list[Array], embedding: Matrix, graph: Matrix, k: int) -> list[Array]:
+    """Return two more, by merging the largest groups that all the partitions keep whole."""
+    cells = np.zeros(len(partitions[0]), dtype=np.intp)
+    for labels in partitions:
+        _, cells = np.unique(cells * k + labels, return_inverse=True)
+    n_cells = k + 2 * min(k, _MAX_EXTRA_PARTS)
+    members = cells[:, None] == np.argsort(-np.bincount(cells), kind="stable")[:n_cells]
+    nearest = squared_distances(embedding, weighted_means(embedding, members)).argmin(axis=1)
+    cells = np.where(members.any(axis=1), members.argmax(axis=1), nearest)
+    return [_merged(graph, cells, k, gain) for gain in (information_gain, normalized_cut_gain)]
+
+
+def _cut(space: Matrix, k: int, rng: np.random.Generator, n_init: int = 1) -> Array:
+    """Run k-means on some of the samples, and then a few steps on all."""
+    drawn = space[rng.permutation(space.shape[0])[: max(_N_DRAWN, 20 * k)]]
+    centres = kmeans(drawn, k, rng, n_init=n_init, max_iter=25).centres
+    return kmeans(space, k, rng, start=centres, max_iter=5).labels
+
+
+def _merged(graph: Matrix, parts: Array, k: int, gain: Gain) -> Array:
+    _, parts = np.unique(parts, return_inverse=True)
+    return merge_parts(flows_between(graph, parts, parts.max() + 1), k, gain)[parts]
+
+
+def _mixture(scores: Array, k: int, rng: np.random.Generator) -> Array:
+    """Return the likeliest of several Gaussian mixtures with one covariance.
+
+    Its likelihood ignores the scores' variances, so it sees clusters behind a stronger gradient.
+    """
+    deviations = np.sqrt(row_squares(scores.T) / len(scores))
+    whitened = scores * reciprocal(deviations)
+    some = whitened[: max(_N_MIXTURE_SAMPLES, 10 * k)].astype(float)
+    fits = []
+    for attempt in range(min(_N_MIXTURES, 2 + 60 // k)):
+        emphasis = deviations ** (1, 0.5, 0, 0)[attempt % 4]
+        fits.append(_hard_em(some, kmeans(some * emphasis, k, rng, n_init=1, max_iter=5).labels, k))
+    _, slopes, offsets = max(fits, key=lambda fit: fit[0])
+    return (whitened @ slopes + offsets).argmax(axis=1)
+
+
+def _hard_em(points: Array, labels: Array, k: int) -> tuple[tuple[int, float], Array, Array]:
+    n, gram = len(points), points.T @ points
+    for _ in range(12):
+        sizes = np.bincount(labels, minlength=k) + 1e-9
+        means = one_hot(labels, k).T @ points / sizes[:, None]
+        within = (gram - (means.T * sizes) @ means) / n + 0.01 * np.eye(len(gram))
+        slopes, priors = np.linalg.solve(within, means.T), _SIZE_WEIGHT * np.log(sizes / n)
+        offsets = priors - (means * slopes.T).sum(axis=1) / 2
+        earlier, labels = labels, (points @ slopes + offsets).argmax(axis=1)
+        if np.array_equal(labels, earlier):
+            break
+    likelihood = sizes @ priors / n - np.linalg.slogdet(within)[1] / 2
+    return (len(np.unique(labels)), likelihood), slopes, offsets
