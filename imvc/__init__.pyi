@@ -44,6 +44,7 @@ from .evaluation.features import rank_markers as rank_markers
 from .evaluation.recurrence import recurrence as recurrence
 from .evaluation.refits import stability as stability
 from .evaluation.scores import score as score
+from .evaluation.structure import find_structure as find_structure
 from .evaluation.survival import survival as survival
 from .evaluation.synthetic import make_blobs as make_blobs
 from .inputs.intake import as_views as as_views

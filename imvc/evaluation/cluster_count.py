@@ -1,7 +1,5 @@
 """Choose the number of clusters."""
 
-import math
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
@@ -14,10 +12,11 @@ from sklearn.base import clone
 
 from imvc.core import progress
 from imvc.core.data import Views
-from imvc.core.errors import ImvcWarning, ParameterError
+from imvc.core.errors import ParameterError
 from imvc.core.kinds import Kind
 from imvc.core.parameters import Count, check_value
-from imvc.evaluation.separation import Gap, quality, view_gap
+from imvc.evaluation.separation import quality
+from imvc.evaluation.structure import Structure, structure_behind
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_fittable, convert
 from imvc.model.engine import fit_stages
@@ -42,8 +41,8 @@ class Choice:
         The fit, on all the samples, with the chosen number of clusters.
     table : DataFrame, one row for each ``k``
         Its ``score``, and the ``agreement``, ``clarity`` and ``entropy`` that make it up.
-    has_structure : bool
-        False if the clusters are neither tighter nor further apart than slices of noise.
+    structure : Structure
+        The outcome of `find_structure`, on the views that shape the clusters.
     reason : str
         The outcome in words.
     """
@@ -57,13 +56,18 @@ class Choice:
 
     model: Pipeline
     table: pd.DataFrame
-    has_structure: bool
+    structure: Structure
     reason: str
 
     @property
     def n_clusters(self) -> int:
         """The chosen number."""
         return self.model.state_.n_clusters
+
+    @property
+    def has_structure(self) -> bool:
+        """Whether the data shows clusters at all."""
+        return self.structure.has_structure
 
     def record(self) -> dict[str, Any]:
         """Return the choice as plain data, ready for JSON."""
@@ -87,7 +91,7 @@ def choose_k(
     ``agreement`` is that of `view_contributions`, averaged by contribution. ``clarity`` is the
     share of samples that lie, towards every other cluster, nearer their own centre than the
     border. ``entropy`` is that of the cluster sizes. With a single view, ``clarity`` is squared
-    too. A gap statistic then tests for structure. Without any there is an `ImvcWarning`, and the
+    too. `find_structure` then tests for clusters. Without any there is an `ImvcWarning`, and the
     choice is 1 if that is among `counts`.
 
     Stages that do not depend on the number are fitted once. Large data is searched on a sample,
@@ -123,19 +127,18 @@ def choose_k(
     scores = [quality(features, fitted.labels_, count) for count, fitted in fits.items()]
     table = pd.DataFrame(scores, index=pd.Index(tried, name="k"))
     best = int(table["score"].round(9).idxmax())
-    gap = _structure(features, max(best, 2), rng)
-    is_clear = scores[tried.index(best)].has_clear_gap(searched.n_samples)
-    has_structure = is_clear or gap.gap >= gap.needed
-    if not has_structure and tried[0] == 1:
+    structure = structure_behind(fits[best], data)
+    if structure.is_absent and tried[0] == 1:
         best = 1
     chosen = fits[best] if searched is data else next(seeded.fit_each(data, [best]))
-    reason = _reason(table["score"], best, gap, has_structure)
+    reason = structure.reason
+    if not structure.is_absent:
+        reason = f"{_reason(table['score'], best)} {reason}"
     if searched is not data:
         reason += f" The numbers were tried on {searched.n_samples:,} of the samples."
-    if not has_structure:
-        warnings.warn(f"The data shows no cluster structure. {reason}", ImvcWarning, stacklevel=2)
+    structure.warn_if_absent(best)
     warn_of_pattern(chosen.pattern_check_)
-    return Choice(chosen, table, has_structure, reason)
+    return Choice(chosen, table, structure, reason)
 
 
 def _checked_counts(counts: Iterable[int] | None, data: Views) -> list[int]:
@@ -165,31 +168,9 @@ def _features(model: Pipeline, data: Views) -> Views:
     return fit_stages(leading, converted, state.n_clusters, [state.seed]).features
 
 
-def _structure(features: Views, n_clusters: int, rng: np.random.Generator) -> Gap:
-    """Return the gap of the first view that shows structure, or else the nearest miss."""
-    gaps = []
-    for view in features:
-        gaps.append(view_gap(view.name, view.values, n_clusters, rng))
-        if gaps[-1].gap >= gaps[-1].needed:
-            break
-    return max(gaps, key=lambda each: each.gap - each.needed)
-
-
-def _reason(scores: pd.Series, best: int, gap: Gap, has_structure: bool) -> str:
-    tighter, needed = (1 - math.exp(-max(value, 0)) for value in (gap.gap, gap.needed))
-    if not has_structure:
-        return (
-            f"No view has groups clearly tighter than noise would (at best {tighter:.0%} less "
-            f"scatter, where {needed:.0%} is needed)."
-            + f" Treat the {best} clusters as arbitrary slices."
-            * (best > 1)
-        )
+def _reason(scores: pd.Series, best: int) -> str:
     low, high = int(scores.index[0]), int(scores.index[-1])
     rivals = scores.drop(best)
     close = f", with {rivals.idxmax()} close behind" if rivals.max() >= 0.95 * scores[best] else ""
-    return (
-        f"That number scored best from {low} to {high}{close}. In {gap.view!r}, the groups have "
-        f"{min(tighter, 0.99):.0%} less scatter than noise would give."
-        + " It is the largest that was tried, so try larger ones."
-        * (best == high > low)
-    )
+    advice = " It is the largest that was tried, so try larger ones." * (best == high > low)
+    return f"That number scored best from {low} to {high}{close}.{advice}"

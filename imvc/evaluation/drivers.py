@@ -6,6 +6,9 @@ import pandas as pd
 from imvc.evaluation.fitted import count_clusters
 from imvc.model.pipeline import Pipeline
 
+IDLE_AGREEMENT = 0.1
+_IDLE_WEIGHT = 0.05
+
 
 def view_contributions(model: Pipeline) -> pd.DataFrame:
     """Return how much each view says about a fitted model's clusters.
@@ -27,3 +30,12 @@ def view_contributions(model: Pipeline) -> pd.DataFrame:
         index=pd.Index(model.view_names_, name="view"),
     )
     return table if model.view_weights_ is None else table.assign(weight=model.view_weights_)
+
+
+def shaping_views(model: Pipeline) -> list[str]:
+    """Return the views that have weight and predict the clusters, by falling contribution."""
+    table = view_contributions(model).sort_values("contribution", ascending=False, kind="stable")
+    shapes = table["agreement"] >= IDLE_AGREEMENT
+    if "weight" in table:
+        shapes &= table["weight"] >= _IDLE_WEIGHT * table["weight"].max()
+    return list(table.index[shapes])

@@ -1,0 +1,154 @@
+"""Test whether data has clusters at all, is a continuum, or is noise."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from imvc.core.data import View, Views
+from imvc.core.errors import ImvcWarning
+from imvc.evaluation.drivers import shaping_views
+from imvc.evaluation.null_model import NullModel, Table, has_factor, principal_scores
+from imvc.inputs.intake import as_views
+from imvc.model.pipeline import Pipeline, draw_seed
+from imvc.model.threads import one_blas_pool
+from imvc.numerics.valleys import Valley, clearest_valley
+
+SIGNIFICANCE = 0.05
+MIN_SAMPLES = 12
+
+_MIN_DRAWS, _MAX_DRAWS = 2, 10
+# Chance gives about this z in any smooth cloud. A few draws may raise it, but not lower it.
+_USUAL_Z, _USUAL_SPREAD = 2.75, 0.12
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What `find_structure` found.
+
+    Attributes
+    ----------
+    verdict : {"clusters", "continuum", "noise", "untested"}
+        A continuum has correlated columns but no valley. Too few samples are not tested.
+    p_value : float
+        The chance of so clear a valley in data without clusters, corrected for the number of views.
+    view : str or None
+        The view that shows the valley, or the continuum.
+    depth : float or None
+        The density in the valley, as a share of the lower peak's.
+    """
+
+    verdict: Literal["clusters", "continuum", "noise", "untested"]
+    p_value: float
+    view: str | None = None
+    depth: float | None = None
+
+    @property
+    def has_structure(self) -> bool:
+        """Whether there are clusters."""
+        return self.verdict == "clusters"
+
+    @property
+    def reason(self) -> str:
+        """The outcome in words."""
+        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
+        no_valley = f"no clearer valley than in like data without clusters ({p})."
+        match self.verdict:
+            case "clusters":
+                return (
+                    f"In {self.view!r}, the density between two groups falls to {self.depth:.0%} "
+                    f"of the lower peak ({p}, against like data without clusters)."
+                )
+            case "continuum":
+                return (
+                    f"The samples form a continuum: they vary along shared factors, as in "
+                    f"{self.view!r}, with {no_valley}"
+                )
+            case "noise":
+                return f"The density has {no_valley}"
+        return f"No view has the {MIN_SAMPLES} samples that a test for clusters needs."
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether the test ran, and found no clusters."""
+        return self.verdict in ("continuum", "noise")
+
+    def warn_if_absent(self, n_clusters: int) -> None:
+        """Warn that so many clusters were cut from data that shows none."""
+        if self.is_absent:
+            advice = f" Treat the {n_clusters} clusters as slices." * (n_clusters > 1)
+            message = f"The data shows no cluster structure. {self.reason}{advice}"
+            warnings.warn(message, ImvcWarning, stacklevel=3)
+
+    def record(self) -> dict[str, Any]:
+        """Return the outcome as plain data, ready for JSON."""
+        return asdict(self) | {"reason": self.reason}
+
+
+def find_structure(views: Any, *, mask: Any = None, random_state: Any = None) -> Structure:
+    """Test whether some view has groups with a valley of low density between them.
+
+    Each view is prepared, reduced and searched for its clearest valley. So are draws from a null
+    model, which keeps the view's values and leading correlations and has no clusters. The test
+    needs neither a method nor a number of clusters, and reads a bounded part of each view. It
+    stops at the first view that shows clusters.
+
+    Examples
+    --------
+    >>> import imvc
+    >>> views, mask, _ = imvc.make_blobs((60, 40, 30))
+    >>> find_structure(views, mask=mask, random_state=0).verdict
+    'clusters'
+    """
+    return _test(as_views(views, mask), draw_seed(random_state))
+
+
+def structure_behind(model: Pipeline, data: Views) -> Structure:
+    """Test the views that shape a fitted model's clusters, or all if none does."""
+    return _test([data[name] for name in shaping_views(model)] or data, model.seed_)
+
+
+def _test(views: Iterable[View], seed: int) -> Structure:
+    rng = np.random.default_rng(seed)
+    tested = [view for view in views if view.n_observed >= MIN_SAMPLES]
+    if not tested:
+        return Structure("untested", 1.0)
+    smallest = 1.0
+    with one_blas_pool():
+        for view in tested:
+            valley, p_value = _test_view(view, len(tested), rng)
+            if p_value <= SIGNIFICANCE:
+                return Structure("clusters", p_value, view.name, valley.depth)
+            smallest = min(smallest, p_value)
+        varying = next((view.name for view in tested if has_factor(view, rng)), None)
+    return Structure("noise" if varying is None else "continuum", smallest, varying)
+
+
+def _test_view(view: View, n_tests: int, rng: np.random.Generator) -> tuple[Valley, float]:
+    """Draw from the null model until the outcome is beyond doubt."""
+    table = Table.of(view, rng)
+    scores = principal_scores(table.prepared(rng))
+    valley = clearest_valley(scores, rng)
+    p_value = _p_value(valley.z, [_USUAL_Z], n_tests)
+    if p_value > SIGNIFICANCE:
+        return valley, p_value
+    null = NullModel(table, scores.shape[1])
+    draws: list[float] = []
+    while len(draws) < _MAX_DRAWS:
+        drawn = principal_scores(null.draw(rng).prepared(rng), scores.shape[1])
+        draws.append(clearest_valley(drawn, rng).z)
+        p_value = _p_value(valley.z, draws, n_tests)
+        if len(draws) >= _MIN_DRAWS and not 10.0 ** (-1 - 8 / len(draws)) < p_value < 0.5:
+            break
+    return valley, p_value
+
+
+def _p_value(z: float, draws: list[float], n_tests: int) -> float:
+    """Return the tail of a Gumbel distribution, the law of a largest value, fitted to the draws."""
+    mean = max(float(np.mean(draws)), _USUAL_Z)
+    spread = max(float(np.maximum(draws, _USUAL_Z).std()), _USUAL_SPREAD * mean)
+    scale = spread * math.sqrt(6) / math.pi
+    return -math.expm1(-n_tests * math.exp(-(z - mean) / scale - np.euler_gamma))
