@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from imvc.core.data import View, Views
     from imvc.model.imputation import Imputation
 
-_FLAGS, _ERRORS, _LISTING = "filled.csv", "errors.csv", "views.txt"
+_FLAGS, _CELLS, _ERRORS, _LISTING = "filled.csv", "filled_cells.csv", "errors.csv", "views.txt"
 
 
 @with_inputs
@@ -46,11 +46,12 @@ def impute(
 ) -> None:
     """Fill in the missing views, and measure how well that works.
 
-    Writes a table for each view in views/, filled.csv, which flags the filled rows, and errors.csv.
+    Writes a table for each view in views/, filled.csv and filled_cells.csv, which flag the
+    estimates, and errors.csv.
     """
     from imvc.io.results.folder import ResultFolder
 
-    names = [_FLAGS, _ERRORS, _LISTING, *_earlier_tables(output)]
+    names = [_FLAGS, _CELLS, _ERRORS, _LISTING, *_earlier_tables(output)]
     ResultFolder(output, names, force=force, inputs=inputs.files)
 
     from imvc.model import imputation
@@ -65,7 +66,7 @@ def impute(
     with terminal.show_progress("Writing"), folder.writing() as staging:
         _write(staging, tables, result)
     _print(result, stage.name)
-    terminal.say(f"\nWrote {output}: {', '.join([*tables, _FLAGS, _ERRORS])}")
+    terminal.say(f"\nWrote {output}: {', '.join([*tables, _FLAGS, _CELLS, _ERRORS])}")
 
 
 def _earlier_tables(output: Path) -> list[str]:
@@ -109,14 +110,28 @@ def _write(folder: Path, tables: list[str], result: "Imputation") -> None:
     for path, view in zip(tables, result.views, strict=True):
         write(path, [samples, *_columns(view)])
     write(_FLAGS, [samples, *zip(result.views.names, result.filled.T, strict=True)])
+    write(_CELLS, _filled_cells(result))
     write(
         _ERRORS, [(key, [getattr(row, key) for row in result.held_out]) for key in HeldOut._fields]
     )
     (folder / _LISTING).write_text("".join(f"{path}\n" for path in tables), "utf-8")
 
 
+def _filled_cells(result: "Imputation") -> list[tuple[str, Any]]:
+    import numpy as np
+
+    from imvc.model.imputation import listed_cells
+
+    samples, names = zip(*map(listed_cells, result.views, result.filled_cells), strict=True)
+    return [
+        ("sample", result.views.sample_ids[np.concatenate(samples)]),
+        ("view", np.repeat(np.array(result.views.names, object), list(map(len, samples)))),
+        ("feature", np.concatenate(names)),
+    ]
+
+
 def _columns(view: "View") -> list[tuple[str, Any]]:
-    """Return a view's columns, with each encoded word column as its likeliest word."""
+    """Return a view's columns, with each categorical column as its likeliest level."""
     import numpy as np
 
     from imvc.core.memory import require_memory

@@ -2,6 +2,8 @@
 
 import sys
 import tempfile
+import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,12 +13,14 @@ import typer
 from imvc.commands import options
 from imvc.commands.annotations import Annotating, print_study, with_annotations
 from imvc.commands.cluster import command_line, print_clusters, run_partitioned
+from imvc.commands.flags import with_flags
 from imvc.commands.inputs import Inputs, with_inputs
 from imvc.commands.partitioned import Partitioned
 from imvc.core.errors import ParameterError
 from imvc.report import terminal
 
 if TYPE_CHECKING:
+    from imvc.core.data import Views
     from imvc.model.pipeline import Pipeline
 
 
@@ -46,6 +50,17 @@ def predict(
             "--annotations implies it.",
         ),
     ] = False,
+    align: Annotated[
+        bool,
+        typer.Option(
+            "--align",
+            help="Give each column its training mean and deviation first. For a cohort on another "
+            "scale, with a similar mix of subtypes.",
+        ),
+    ] = False,
+    check: Annotated[
+        bool, typer.Option(help="Refuse a view that does not resemble its training data.")
+    ] = True,
     force: options.Force = False,
     partitioned: Partitioned = False,
     scheduler: options.Scheduler = None,
@@ -60,6 +75,8 @@ def predict(
         raise ParameterError(
             "A report needs a folder, named with -o, and views that fit in memory."
         )
+    if align and is_partitioned:
+        raise ParameterError("--align needs the whole cohort in memory. Leave out --partitioned.")
     read = [source, *inputs.files, *annotating.files]
     target: ResultFile | ResultFolder | None = None
     if output is not None and output.suffix.lower() == ".csv":
@@ -77,7 +94,7 @@ def predict(
 
         if not isinstance(target, ResultFolder):
             raise ParameterError("Partitioned labels need a folder. Name one with -o.")
-        place = partial(predict_partitioned, load(source), spared=[source])
+        place = partial(predict_partitioned, load(source), check=check, spared=[source])
         run_partitioned(place, inputs, target.path, scheduler=scheduler, force=force)
         return
     with terminal.show_progress("Predicting"):
@@ -85,14 +102,15 @@ def predict(
         dataset = inputs.read(like=fitted)
         annotating.check(dataset.shapes)
         annotations = annotating.read(dataset.views, vars(inputs))
-        placed, command, analysis = fitted.assign(dataset.views), command_line(), None
+        views = _admitted(fitted, dataset.views, align=align, check=check)
+        placed, command, analysis = fitted.assign(views, check=False), command_line(), None
         if report:
             from imvc.report.analysis import analyze
             from imvc.report.outputs import write_outputs
 
             shown = annotating.shown
             analysis = analyze(
-                placed, dataset.views, annotations, show=shown, first=source, command=command
+                placed, views, annotations, show=shown, first=source, command=command
             )
     if target is None:
         _print_labels(placed)
@@ -111,13 +129,24 @@ def predict(
                 command=command,
                 model=str(source),
                 inputs=dataset.inputs,
-                notes=dataset.views.notes,
+                notes=views.notes,
                 annotations=annotating.record(annotations),
             )
     print_clusters(placed)
     if analysis:
         print_study(analysis)
     terminal.say(f"\nWrote {output}")
+
+
+def _admitted(fitted: "Pipeline", given: "Views", *, align: bool, check: bool) -> "Views":
+    """Match, check and align the views. What that did or noticed is printed, and noted in them."""
+    with warnings.catch_warnings(record=True) as caught:
+        views = fitted.admit(given, align=align, check=check)
+    for note in views.notes[len(given.notes) :]:
+        terminal.note(note)
+    for text in (noticed := [with_flags(each.message) for each in caught]):
+        terminal.warn(text)
+    return replace(views, notes=(*views.notes, *noticed))
 
 
 def _print_labels(placed: "Pipeline") -> None:

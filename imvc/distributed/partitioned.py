@@ -105,11 +105,11 @@ def fit_partitioned(
         else:
             model.fit(landmarks)
         model.save(job.staging / "model.imvc", keep_samples="beside")
-        return job.label(model)
+        return job.label(model, check=False)
 
 
 def predict_partitioned(
-    model: Pipeline, paths: Paths, output: str | Path, **options: Any
+    model: Pipeline, paths: Paths, output: str | Path, *, check: bool = True, **options: Any
 ) -> PartitionedLabels:
     """Place the samples of partitioned views in a fitted model's clusters.
 
@@ -120,6 +120,8 @@ def predict_partitioned(
     output : path
         The folder for ``labels/`` and ``run.json``. It also needs room for a passing copy of the
         values. Workers must see it, and `paths`, under the same names.
+    check : bool
+        Refuse a view that does not resemble its training data.
     scheduler : str, optional
         The address of a Dask scheduler. An active Dask client is used without it.
     jobs : int, optional
@@ -135,7 +137,7 @@ def predict_partitioned(
     """
     check_is_fitted(model, "stages_")
     with _job(paths, output, **options) as job:
-        return job.label(model)
+        return job.label(model, check=check)
 
 
 @dataclass(frozen=True)
@@ -154,8 +156,8 @@ class _Job:
         found = self.spread(_on_bucket, range(self.buckets.count), shared, label=label)
         return [each for each in found if each is not None]
 
-    def label(self, model: Pipeline) -> PartitionedLabels:
-        parts = self.each_bucket(_assign, (model, self.buckets.scratch), "assigning samples")
+    def label(self, model: Pipeline, *, check: bool) -> PartitionedLabels:
+        parts = self.each_bucket(_assign, (model, self.buckets.scratch, check), "assigning samples")
         names, sizes, confidences, ids = zip(*parts, strict=True)
         (self.staging / LABEL_PARTS).mkdir()
         for name in names:
@@ -230,9 +232,9 @@ def _landmarks(views: Views, bucket: int, quota: int, seed: int) -> Views:
 
 
 def _assign(
-    views: Views, bucket: int, model: Pipeline, folder: Path
+    views: Views, bucket: int, model: Pipeline, folder: Path, check: bool
 ) -> tuple[str, Array, Array, Array]:
-    placed, name = model.assign(views), f"part-{bucket:05d}.parquet"
+    placed, name = model.assign(views, check=check), f"part-{bucket:05d}.parquet"
     with atomic_path(folder / name) as path:
         parquet.write_table(pa.table(label_columns(placed)), path)
     count = partial(np.bincount, placed.labels_, minlength=placed.memberships_.shape[1])

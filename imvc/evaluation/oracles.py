@@ -20,5 +20,5 @@ def labels_by_view(model: Pipeline, views: Any, *, mask: Any = None) -> dict[str
                 stages = list(model.stages_)
                 stages[position] = stage.single_view(number)
                 variant = model.with_state(replace(model.state_, stages=stages))
-                found[name] = variant.predict(views, mask=mask)
+                found[name] = variant.predict(views, mask=mask, check=False)
     return found

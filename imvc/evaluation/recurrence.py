@@ -106,7 +106,9 @@ def _markers(placed: Pipeline, data: Views, first: pd.DataFrame) -> pd.DataFrame
         shuffled = some.with_views(
             replace(v, values=rng.permuted(dense(v.values), axis=0)) for v in some
         )
-        chance[draw] = _retained(chosen, shuffled, placed.predict(shuffled), k)["retained"]
+        chance[draw] = _retained(chosen, shuffled, placed.predict(shuffled, check=False), k)[
+            "retained"
+        ]
     table["by_chance"] = chance.max(axis=1)
     is_testable = (table["samples"] >= _MIN_SAMPLES) & (table["markers"] > 0)
     beats_chance = ~(table["retained"] <= table["by_chance"])

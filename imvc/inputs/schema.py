@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from imvc.core.data import View, Views
 from imvc.core.errors import DataError, ImvcWarning, examples, suggest
 from imvc.core.kinds import Kind
+from imvc.core.memory import require_memory
 from imvc.inputs.categories import indicators, level_names
 from imvc.inputs.cells import text_array
 from imvc.inputs.grid import Grid
@@ -24,6 +25,7 @@ SPARSE_BELOW = 0.1
 _MAX_CELLS_TO_DENSIFY = 50_000_000
 # By chance, a stream's first few rows of a view may have no other view. Later chunks link it.
 _STRAY_ROWS = 20
+_MOST_ABSENT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +111,7 @@ class ViewSchema:
                 values, names = self._with_trained_levels(view)
             order = _find_columns(self.feature_names, names)
             self._refuse_repeated(view.feature_names)
-            if (order < 0).any():
-                raise DataError(
-                    f"View {self.name!r} lacks columns that the model was fitted on: "
-                    f"{examples(self.feature_names[order < 0])}. Add them, even if empty."
-                )
-            values = values[:, order]
+            values = self._in_order(values, order)
         return View(
             self.name, values, view.rows, Kind.FEATURES, self.feature_names, self.categories
         )
@@ -136,10 +133,37 @@ class ViewSchema:
             return grid.without_columns(c for c in grid.texts if names[c].casefold() not in known)
         return grid
 
+    def _in_order(self, values: Matrix, order: Array) -> Matrix:
+        """Take these columns. A few may be absent, which `order` marks by -1."""
+        absent = np.flatnonzero(order < 0)
+        if not absent.size:
+            return values[:, order]
+        names: Any = self.feature_names
+        lacks = (
+            f"View {self.name!r} lacks {len(absent):,} of the {len(order):,} columns that the "
+            f"model was fitted on: {examples(names[absent])}."
+        )
+        if len(absent) > _MOST_ABSENT * len(order):
+            raise DataError(
+                f"{lacks} At most {_MOST_ABSENT:.0%} may be absent. Add them, even if empty, or "
+                "fit again on the columns that both have."
+            )
+        warnings.warn(f"{lacks} They count as empty cells.", ImvcWarning, stacklevel=2)
+        if not sparse.issparse(values):
+            values = values[:][:, order]
+            values[:, absent] = np.nan
+            return values
+        shape = values.shape[0], len(absent)
+        require_memory(24.0 * shape[0] * shape[1], "Filling the absent columns", "Add them.")
+        empty = sparse.csr_array(np.full(shape, np.nan, values.dtype))
+        order[absent] = values.shape[1] + np.arange(len(absent))
+        return sparse.hstack([values, empty], format="csr")[:, order]
+
     def _refuse_repeated(self, names: Any) -> None:
         """Columns of one name can be told apart only if all columns keep their order."""
         trained: Any = self.feature_names
-        spelling = str if set(trained) <= set(names) else str.casefold
+        is_exact = len({*trained} & {*names}) >= len(_folded(trained) & _folded(names))
+        spelling = str if is_exact else str.casefold
         own, new = ([spelling(name) for name in each] for each in (trained, names))
         counts, wanted = Counter(own) | Counter(new), set(own)
         repeated = [name for name in trained if counts[spelling(name)] > 1]
@@ -168,10 +192,7 @@ class ViewSchema:
             elif column.casefold() in position:
                 cells = text_array(values[:, position[column.casefold()]])
             else:
-                raise DataError(
-                    f"View {self.name!r} lacks the column {column!r} that the model was fitted "
-                    "on. Add it; its cells may be empty."
-                )
+                continue
             code = {level.casefold(): number for number, level in enumerate(levels)}
             code |= {level: number for number, level in enumerate(levels)} | {"": -1}
             codes = np.array([code.get(c, code.get(c.casefold(), len(levels))) for c in cells])
@@ -308,16 +329,21 @@ def check_fittable(views: Views, n_clusters: int, *, more_to_come: bool = False)
         )
 
 
+def _folded(names: Any) -> set[str]:
+    return set(map(str.casefold, names))
+
+
 def _find_columns(wanted: Array, names: Sequence[str] | Array) -> Array:
     """Return each wanted name's position, or -1. Repeated names pair up in order."""
+    orders = []
     for spelling in (str, str.casefold):
         positions = defaultdict(list)
         for column in reversed(range(len(names))):
             positions[spelling(names[column])].append(column)
-        order = np.array([(positions[spelling(name)] or [-1]).pop() for name in wanted])
-        if order.min() >= 0:
+        orders.append(np.array([(positions[spelling(name)] or [-1]).pop() for name in wanted]))
+        if orders[-1].min() >= 0:
             break
-    return order
+    return min(orders, key=lambda order: np.sum(order < 0))
 
 
 def _column_means(values: Matrix) -> Array:

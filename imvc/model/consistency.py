@@ -10,6 +10,7 @@ from imvc.core.data import View, Views
 from imvc.core.kinds import Ability
 from imvc.inputs.schema import ViewSchema, convert
 from imvc.model.engine import all_can, apply_stages
+from imvc.model.profiles import Profile, RowStatistics
 from imvc.model.state import FittedState, SampleResults
 from imvc.numerics.types import Array, Matrix
 
@@ -28,6 +29,9 @@ def check_state(state: FittedState) -> None:
         if classifier is not None:
             _shaped(classifier.offsets, (k,), f"the classifier of {view.name!r}")
             _expect(len(classifier.weights) == k, f"the classifier of {view.name!r}")
+    for view, profile in zip(state.schema, state.profiles, strict=True):
+        if profile is not None:
+            _check_profile(profile, view)
     if state.voters is not None:
         n = len(state.voters.memberships)
         _shaped(state.voters.memberships, (n, k), "the training rows' memberships")
@@ -51,6 +55,18 @@ def check_samples(state: FittedState, samples: SampleResults) -> None:
     _shaped(samples.memberships, (n, state.n_clusters), "the samples' memberships")
     _shaped(samples.embedding, (n, state.n_dimensions), "the samples' embedding")
     _shaped(samples.confidence, (n,), "the samples' confidence")
+
+
+def _check_profile(profile: Profile, view: ViewSchema) -> None:
+    what, n_probed = f"the profile of {view.name!r}", len(profile.columns)
+    for part in (profile.means, profile.deviations):
+        _shaped(part, (view.n_features,), what)
+    for part in (profile.scales, profile.signs):
+        _shaped(part, (n_probed,), what)
+    _check_rows(profile.centres, profile.columns, view.n_features, what)
+    _check_rows(profile.centres, profile.partners, n_probed, what)
+    _shaped(profile.repeatability, (3,), what)
+    _shaped(profile.summary, (4, len(RowStatistics._fields)), what)
 
 
 def _try_stages(state: FittedState) -> None:

@@ -19,6 +19,7 @@ from imvc.model.engine import Run
 from imvc.model.equal_rows import distinct_rows, equalized, first_equal, row_keys
 from imvc.model.landmarks import choose_landmarks, landmark_count, widen
 from imvc.model.ordering import canonical_order
+from imvc.model.profiles import Profile
 from imvc.model.state import FittedState, largest_first
 from imvc.model.voting import Voters
 from imvc.numerics.types import Array
@@ -49,6 +50,7 @@ class _Training:
     """
 
     schema: list[ViewSchema]
+    profiles: list[Profile | None]
     views: Views
     order: Array
     first: Array | None
@@ -65,7 +67,8 @@ class _Training:
         converted = convert(schema, sample)
         order = canonical_order(converted)
         views = converted.take(order)
-        return cls(schema, views, order, first_equal(schema, views, row_keys(views)), landmarks)
+        first = first_equal(schema, views, row_keys(views))
+        return cls(schema, list(map(Profile.of, sample, schema)), views, order, first, landmarks)
 
     @property
     def n_distinct(self) -> int:
@@ -102,6 +105,7 @@ def fit_states(
 def state_of(
     run: Run,
     schema: list[ViewSchema],
+    profiles: Sequence[Profile | None],
     cluster_order: Array,
     seed: int,
     n_samples_seen: int,
@@ -127,6 +131,7 @@ def state_of(
         choices=engine.joined_choices({each.name: [] for each in schema}, run.choices),
         seed=seed,
         n_samples_seen=n_samples_seen,
+        profiles=profiles,
         voters=None if has_maps else Voters.of(run.features, consensus.memberships, embedding),
     )
 
@@ -150,12 +155,13 @@ def _finish(run: Run, training: _Training, data: Views, seed: int) -> FittedStat
         run = replace(run, value=equalized(run.value, training.first))
     schema, order = training.schema, largest_first(run.value.memberships)
     if training.landmarks is None:
-        state, rows = state_of(run, schema, order, seed, data.n_samples), training.order.argsort()
+        state = state_of(run, schema, training.profiles, order, seed, data.n_samples)
+        rows = training.order.argsort()
         rows = rows if training.first is None else training.first[rows]
         return state.describing(data, state.outcomes(run.features, run.value), rows)
     if run.stages[-1].can(Ability.EXTEND) and engine.all_can(run.stages, Ability.APPLY):
         wider = data.take(widen(data, training.landmarks, np.random.default_rng(seed)))
         run = engine.extended(run, convert(schema, wider), len(order), seed)
-    state = state_of(run, schema, order, seed, data.n_samples).placing(data)
+    state = state_of(run, schema, training.profiles, order, seed, data.n_samples).placing(data)
     # The landmarks may rank the clusters' sizes differently from all the samples.
     return state.renumbered(largest_first(state.results.memberships))

@@ -20,7 +20,7 @@ from imvc.model.engine import fit_stages
 from imvc.model.ordering import canonical_order
 from imvc.model.pipeline import draw_seed
 from imvc.numerics.linalg import column_moments, dense, scale_columns, scatter_rows, with_entries
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.types import Array, Matrix, Sparse
 
 SHORT_NAMES = {
     "mean": "mean-fill",
@@ -51,6 +51,8 @@ class Imputation:
         Every view, with a row for each of ``views.sample_ids``.
     filled : bool array of shape (n_samples, n_views)
         True where the row is an estimate.
+    filled_cells : list of sparse bool arrays of shape (n_samples, n_features)
+        For each view, true where a single cell of an observed row was empty, and is an estimate.
     held_out : list of HeldOut
         The errors of each view that could spare rows.
     """
@@ -58,6 +60,7 @@ class Imputation:
     views: Views
     filled: Array
     held_out: list[HeldOut]
+    filled_cells: list[Sparse]
 
 
 def impute(
@@ -103,16 +106,17 @@ def impute(
                 "imputed. Leave it out."
             )
     check_fittable(data, 1)
-    for view in data:
-        if n_empty := _count_empty(view):
+    cells = [_empty_cells(view, data.n_samples) for view in data]
+    for view, empty in zip(data, cells, strict=True):
+        if n_empty := len(listed_cells(view, empty)[0]):
             warnings.warn(
                 f"View {view.name!r} has {n_empty:,} empty cells in rows that are observed. "
-                "They take their columns' means, and are not flagged as filled.",
+                "They take their columns' means, and are flagged as filled cells.",
                 ImvcWarning,
                 stacklevel=2,
             )
     held_out = _trial(stage, data, holdout, seed)
-    return Imputation(_complete(stage, data, seed), ~data.mask, held_out)
+    return Imputation(_complete(stage, data, seed), ~data.mask, held_out, cells)
 
 
 def completion_stage(method: str | Stage, params: dict[str, Any]) -> Stage:
@@ -127,14 +131,24 @@ def completion_stage(method: str | Stage, params: dict[str, Any]) -> Stage:
     return stage
 
 
-def _count_empty(view: View) -> int:
-    """Count the empty cells of the user's table, in which a categorical column is one column."""
-    if sparse.issparse(view.values):
-        return int(np.isnan(view.values.data).sum())
-    counts, names = np.isnan(view.values).sum(axis=0), np.asarray(view.feature_names)
+def listed_cells(view: View, cells: Sparse) -> tuple[Array, Array]:
+    """Return the marked cells' samples and column names, a categorical column's only once."""
+    if view.feature_names is None:
+        names = np.array([f"feature{n + 1}" for n in range(view.n_features)], dtype=object)
+    else:
+        names = view.feature_names.astype(object)
+    is_listed = np.ones(view.n_features, dtype=bool)
     for column, levels in view.categories.items():
-        counts[np.isin(names, level_names(column, levels[1:]))] = 0
-    return int(counts.sum())
+        positions = np.flatnonzero(np.isin(names, level_names(column, levels)))
+        names[positions[0]], is_listed[positions[1:]] = column, False
+    samples, columns = cells.nonzero()
+    return samples[is_listed[columns]], names[columns[is_listed[columns]]]
+
+
+def _empty_cells(view: View, n_samples: int) -> Sparse:
+    rows, columns = (view.values != view.values).nonzero()
+    marks = np.ones(len(rows), dtype=bool)
+    return sparse.csr_array((marks, (view.rows[rows], columns)), (n_samples, view.n_features))
 
 
 def _complete(stage: Stage, data: Views, seed: int) -> Views:

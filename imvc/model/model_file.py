@@ -17,6 +17,7 @@ from imvc.model.atomic import atomic_path
 from imvc.model.confidence import ViewClassifier
 from imvc.model.consistency import check_samples, check_state
 from imvc.model.migrations import MIGRATIONS
+from imvc.model.profiles import Profile
 from imvc.model.state import FittedState, SampleResults
 from imvc.model.voting import Voters
 
@@ -28,9 +29,11 @@ KeepSamples = bool | Literal["beside"]
 PARAMETERS = ("n_clusters", "random_state", "landmarks", "name")
 FIELDS: dict[type, str] = {
     FittedState: "schema stages n_leading cluster_order n_dimensions classifiers view_weights "
-    "history choices seed n_samples_seen voters warm_up samples",
+    "history choices seed n_samples_seen profiles voters warm_up samples",
     ViewSchema: "name kind n_features feature_names categories means is_sparse",
     ViewClassifier: "weights offsets kappa",
+    Profile: "n_rows means deviations columns centres scales partners signs summary "
+    "repeatability skewness is_whole",
     Voters: "views memberships embedding",
     SampleResults: "sample_ids mask memberships embedding confidence",
 }
@@ -48,6 +51,7 @@ def write_model(
     fitted = _record(state) | {
         "schema": [_record(_without_ids(each)) for each in state.schema],
         "classifiers": list(map(_record, state.classifiers)),
+        "profiles": list(map(_record, state.profiles)),
         "voters": _record(state.voters),
         "samples": _record(state.results) if keep_samples is True else None,
     }
@@ -85,6 +89,7 @@ def read_model(path: Path) -> tuple[dict[str, Any], FittedState]:
         fitted |= {
             "schema": [_restore(ViewSchema, each) for each in fitted["schema"]],
             "classifiers": [_restore(ViewClassifier, each) for each in fitted["classifiers"]],
+            "profiles": [_restore(Profile, each) for each in fitted["profiles"]],
             "voters": _restore(Voters, fitted["voters"]),
             "samples": _restore(SampleResults, fitted["samples"]),
         }

@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from imvc.core.chain import check_chain
+from imvc.core.data import Views
 from imvc.core.errors import ImvcWarning, ParameterError, RecipeError
 from imvc.core.parameters import NonNegativeInt, check_value
 from imvc.core.recipes import build_stage, to_entries
@@ -22,6 +23,7 @@ from imvc.core.stages import Stage
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_seen, match_views
 from imvc.model import streaming
+from imvc.model.cohorts import admitted
 from imvc.model.display import summary_html, summary_text
 from imvc.model.fitting import Plan, fit_states
 from imvc.model.frame_output import FrameOutput
@@ -178,28 +180,46 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
             self.state_ = streaming.start(self._plan(), as_views(views, mask), self._count())
         return self
 
-    def predict(self, views: Any, *, mask: Any = None) -> Array:
+    def predict(
+        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+    ) -> Array:
         """Return the clusters of new samples, which may have any subset of the views."""
-        return self.predict_proba(views, mask=mask).argmax(axis=1)
+        return self.predict_proba(views, mask=mask, align=align, check=check).argmax(axis=1)
 
-    def predict_proba(self, views: Any, *, mask: Any = None) -> Array:
+    def predict_proba(
+        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+    ) -> Array:
         """Return new samples' memberships, of shape (n_samples, n_clusters)."""
-        return self.assign(views, mask=mask).memberships_
+        return self.assign(views, mask=mask, align=align, check=check).memberships_
 
-    def transform(self, views: Any, *, mask: Any = None) -> Any:
+    def transform(
+        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+    ) -> Any:
         """Return new samples' rows of the embedding."""
-        return self._as_output(self.assign(views, mask=mask).state_.results)
+        return self._as_output(
+            self.assign(views, mask=mask, align=align, check=check).state_.results
+        )
 
     def fit_transform(self, views: Any, y: Any = None, *, mask: Any = None) -> Any:
         """Fit, and return the embedding."""
         return self._as_output(self.fit(views, mask=mask).state_.results)
 
-    def assign(self, views: Any, *, mask: Any = None) -> Self:
-        """Return a copy of this model whose per-sample results describe new samples."""
-        check_is_fitted(self, "state_")
-        data = match_views(self.schema_, as_views(views, mask, like=self.schema_, defer=True))
-        check_seen(self.schema_, data)
+    def assign(
+        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+    ) -> Self:
+        """Return a copy of this model whose per-sample results describe new samples.
+
+        A view that clearly differs from its training data is refused, unless `check` is false.
+        `align` first gives its columns their training means and deviations.
+        """
+        data = self._admitted(views, mask, align, check, defer=True)
         return self.with_state(self.state_.placing(data))
+
+    def admit(
+        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+    ) -> Views:
+        """Return new samples as `assign` would place them: matched, checked and perhaps aligned."""
+        return self._admitted(views, mask, align, check, defer=False)
 
     def with_state(self, state: FittedState) -> Self:
         """Return a model with these parameters and another fitted state."""
@@ -229,6 +249,14 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
         return tags
+
+    def _admitted(self, views: Any, mask: Any, align: bool, check: bool, *, defer: bool) -> Views:
+        check_is_fitted(self, "state_")
+        check_value("align", bool, align)
+        check_value("check", bool, check)
+        data = match_views(self.schema_, as_views(views, mask, like=self.schema_, defer=defer))
+        check_seen(self.schema_, data)
+        return admitted(self.state_, data, align=align, check=check)
 
     def _plan(self) -> Plan:
         return Plan(self.build_stages(), self.landmarks, draw_seed(self.random_state))

@@ -11,6 +11,7 @@ from imvc.model import warm_up
 from imvc.model.engine import all_can, fit_stages, joined_choices
 from imvc.model.equal_rows import first_equal, row_keys
 from imvc.model.fitting import Plan, fit_states, state_of
+from imvc.model.profiles import Profile
 from imvc.model.state import FittedState
 from imvc.numerics.partitions import partners
 
@@ -52,7 +53,12 @@ def _updated(state: FittedState, chunk: Views) -> FittedState:
     converted, n_seen = convert(schema, chunk), state.n_samples_seen
     run = fit_stages(state.stages, converted, state.n_clusters, (state.seed, n_seen), more=True)
     standing = state.classifiers if chunk.n_samples < _MIN_CLUSTER_SIZE * state.n_clusters else ()
-    new = state_of(run, schema, state.cluster_order, state.seed, n_seen + chunk.n_samples, standing)
+    profiles = [
+        profile.updated(view) if profile else Profile.of(view, ViewSchema.of(view))
+        for profile, view in zip(state.profiles, chunk, strict=True)
+    ]
+    n_seen += chunk.n_samples
+    new = state_of(run, schema, profiles, state.cluster_order, state.seed, n_seen, standing)
     classifiers = [a or b for a, b in zip(new.classifiers, state.classifiers, strict=True)]
     new = replace(new, classifiers=classifiers, choices=joined_choices(state.choices, new.choices))
     first = first_equal(schema, converted, row_keys(converted))

@@ -77,7 +77,7 @@ def test_a_models_columns_settle_orientation_ids_and_view(model, frames, write):
     assert (views.names, views.n_samples) == (["b"], 2)
     assert imvc.read(write("nr,ak,er,pr\n17,1,2,3\n"), like=model).sample_ids.tolist() == ["17"]
     assert imvc.read(write("ak,er,pr\n1,2,3\n4,5,6\n", "b.csv"), like=model)[0].n_features == 3
-    with pytest.raises(DataError, match=r"lacks columns.*'pr'"):
+    with pytest.raises(DataError, match=r"lacks 1 of the 3 columns.*'pr'"):
         model.predict(imvc.read(write("id,ak,er\nq,1,2\n", "c.csv"), like=model))
 
 

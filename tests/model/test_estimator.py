@@ -115,7 +115,7 @@ def test_predict_names_a_missing_column_and_an_unknown_view(frames):
     tables, _ = frames
     model = imvc.make("concat", 3).fit(tables)
     with pytest.raises(imvc.DataError, match=r"'a'.*a0"):
-        model.predict({"a": tables["a"].drop(columns="a0")})
+        model.predict({"a": tables["a"].drop(columns=["a0", "a1"])})
     with pytest.raises(imvc.DataError, match="other"):
         model.predict({"other": np.ones((2, 5))})
 

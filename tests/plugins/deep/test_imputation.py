@@ -104,8 +104,14 @@ def test_a_second_run_needs_force_and_replaces_only_the_first(tmp_path, files):
     assert sorted(p.name for p in (tmp_path / "out/views").iterdir()) == ["assay.csv", "mine.csv"]
 
 
-def test_an_empty_word_is_counted_as_one_cell():
+def test_filled_cells_are_flagged_and_a_categorical_one_counts_once(tmp_path):
     table = pd.DataFrame({"stage": ["I", "II", "III"] * 4, "age": np.arange(12.0)})
+    table = table.rename("s{}".format).rename_axis("id")
     table.iloc[0, 0] = table.iloc[1, 1] = None
     with pytest.warns(imvc.ImvcWarning, match="has 2 empty cells"):
-        imvc.impute([table])
+        result = imvc.impute([table])
+    assert result.filled_cells[0].sum(axis=1).tolist() == [3, 1] + [0] * 10
+    table.to_csv(tmp_path / "clinic.csv")
+    run(tmp_path, "clinic.csv")
+    listed = pd.read_csv(tmp_path / "out/filled_cells.csv").to_numpy().tolist()
+    assert listed == [["s0", "clinic", "stage"], ["s1", "clinic", "age"]]
