@@ -37,7 +37,7 @@ class Encoding(NamedTuple):
 
 
 def encodings(view: View, setting: str, width: int, context: Context) -> list[Encoding]:
-    """Return the usual way to encode a view and, for measurements on one scale, a second."""
+    """Return the ways to encode a view that are worth trying, the likeliest first."""
     if view.kind is not Kind.FEATURES:
         return [_precomputed(view, width)]
     preparation, words = learn_preparation(view, setting, context)
@@ -79,18 +79,19 @@ def _of_measurements(
     values: Matrix, mixed_units: bool, width: int, rng: np.random.Generator
 ) -> dict[str, Reduction]:
     standard, n_columns = components(values, _STANDARD, width, rng), values.shape[1]
-    is_faint = standard.spike < _FAINT_BELOW and n_columns > _WIDE_ABOVE
-    if is_faint and isinstance(values, np.ndarray):
+    found = {}
+    if standard.spike < _FAINT_BELOW and n_columns > width and isinstance(values, np.ndarray):
         kept = correlated_columns(values)
-        # If most columns are telling, there is nothing to gain.
-        if kept is not None and 4 * len(kept) < n_columns:
+        # If many columns are telling, there is nothing to gain.
+        if kept is not None and 15 * len(kept) < n_columns:
             narrow = components(values[:, kept], _STANDARD, width, rng)
             narrow = narrow._replace(weights=scatter_rows(narrow.weights, kept, n_columns))
-            return {f"{len(kept)} correlated columns of {n_columns:,}, standardised": narrow}
-    if mixed_units:
-        return {"standardised": standard}
-    gentle = components(values, _GENTLE, width, None)._replace(spike=standard.spike)
-    return {"standardised": standard, "variances kept": gentle}
+            found[f"{len(kept)} correlated columns of {n_columns:,}, standardised"] = narrow
+    found["standardised"] = standard
+    if not mixed_units:
+        gentle = components(values, _GENTLE, width, None)
+        found["variances kept"] = gentle._replace(spike=standard.spike)
+    return found
 
 
 def _precomputed(view: View, width: int) -> Encoding:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from imvc import Views
-from imvc.numerics.linalg import TINY, dense, one_hot
+from imvc.numerics.linalg import TINY, one_hot
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto.merging import flows_between, modularity
+from imvc.plugins.auto.refinement import Refiner
 
 _N_DIRECTIONS = 20
 _RIDGE = 0.1
+_CATEGORICAL_RIDGE = 1.0
 _MARGIN_WEIGHT = 0.8
 _GRAPH_WEIGHT = 1.1
 
@@ -22,10 +23,14 @@ class Merit:
     - The graph's modularity.
     """
 
-    def __init__(self, views: Views, weights: Array, joint: Array, graph: Matrix, k: int) -> None:
-        self.views = [(_Scatter(view.values[:, :_N_DIRECTIONS]), view.rows) for view in views]
-        self.joint = _Scatter(joint[:, : max(_N_DIRECTIONS, 2 * k)])
-        self.shares, self.graph, self.k = weights / weights.sum(), graph, k
+    def __init__(self, refiner: Refiner, joint: Array, graph: Matrix) -> None:
+        self.shares, self.graph, self.k = refiner.weights / refiner.weights.sum(), graph, refiner.k
+        ridges = [_CATEGORICAL_RIDGE if model.categorical else _RIDGE for model in refiner.models]
+        self.views = [
+            (_Scatter(model.values[:, :_N_DIRECTIONS], ridge), view.rows)
+            for model, view, ridge in zip(refiner.models, refiner.views, ridges, strict=True)
+        ]
+        self.joint = _Scatter(joint[:, : max(_N_DIRECTIONS, 2 * self.k)], self.shares @ ridges)
 
     def __call__(self, labels: Array) -> tuple[int, float]:
         """Return the number of clusters that have members, and then the merit."""
@@ -38,10 +43,10 @@ class Merit:
 
 
 class _Scatter:
-    def __init__(self, values: Matrix) -> None:
-        self.points = dense(values) - values.mean(axis=0).astype(float)
+    def __init__(self, values: Array, ridge: float) -> None:
+        self.points = values - values.mean(axis=0).astype(float)
         total = self.points.T @ self.points / len(self.points)
-        self.total = total + (_RIDGE * total.trace() / len(total) + TINY) * np.eye(len(total))
+        self.total = total + (ridge * total.trace() / len(total) + TINY) * np.eye(len(total))
 
     def likelihood_gain(self, labels: Array, k: int) -> float:
         _, within = self._split(labels, k)

@@ -11,8 +11,10 @@ from scipy import sparse
 from imvc.numerics.centres import discriminant
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import dense, one_hot
+from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
 from imvc.plugins.auto.normalization import NARROW_UP_TO
+from imvc.plugins.auto.recognition import is_categorical
 
 Rule = dict[str, Any]
 
@@ -25,13 +27,17 @@ _SPREAD_PRIOR = 20
 class ViewModel:
     """One view's rows, ready to be fitted to any number of labellings."""
 
-    def __init__(self, values: Matrix, counts: Sparse | None, ridge: float) -> None:
+    def __init__(self, values: Matrix, fuller: Matrix, ridge: float) -> None:
+        has_counts = fuller is not values and is_counts(fuller) and fuller.size > 0
+        self.counts = fuller if has_counts else None
+        # A cut between a category's levels leaves no variance at all, which Gaussians overrate.
+        self.categorical = isinstance(fuller, np.ndarray) and is_categorical(fuller)
         self.origin = np.asarray(values.mean(axis=0), dtype=float)
         centred = dense(values) - self.origin
         self.unit = float(abs(centred).max()) or 1.0
         self.values = (centred / self.unit).astype(np.float32)
         self.gram = self.values.T.astype(float) @ self.values
-        self.counts, self.ridge = counts, ridge + 0.4 * centred.shape[1] / len(centred)
+        self.ridge = ridge + 0.4 * centred.shape[1] / len(centred)
 
     def fit(self, labels: Array, k: int, *, with_counts: bool = True) -> tuple[Rule, Array]:
         """Fit Gaussians of one shape; return the rule, and the rows' scores when left out in turn.
@@ -39,7 +45,7 @@ class ViewModel:
         In a narrow view, each cluster has a spread of its own. Counts add a multinomial.
         """
         rule, distances, precision = self._gaussians(labels, k, self.ridge)
-        if (width := self.values.shape[1]) <= NARROW_UP_TO:
+        if (width := self.values.shape[1]) <= NARROW_UP_TO and not self.categorical:
             own = np.maximum(distances[labels, np.arange(len(labels))], 0)
             shares = np.bincount(labels, own / (own.mean() + 1e-20), k) + _SPREAD_PRIOR
             spreads = (shares / (np.bincount(labels, minlength=k) + _SPREAD_PRIOR))[:, None]

@@ -9,6 +9,7 @@ from imvc.numerics.types import Array
 
 NARROW_UP_TO = 10
 _SOFTNESS = 0.2
+_CEILING = 4
 
 
 def learn_normalization(
@@ -18,10 +19,11 @@ def learn_normalization(
 
     In many dimensions a row's direction says more than its length, so each row is divided by
     ``sqrt(its squared length + a share of the mean)``; `by_angle`, by its length alone. Narrow
-    views keep their geometry.
+    views keep their geometry, and rows far beyond the bulk stay there, since they may be a cluster.
     """
     padding = 0.0 if by_angle else _SOFTNESS * float(row_squares(scores).mean())
     learned = {"padding": padding if scores.shape[1] > NARROW_UP_TO else None}
+    learned["ceiling"] = None if by_angle else _CEILING * float(np.median(row_squares(scores)))
     level = normalized(scores, learned | {"centre": 0, "size": 1})
     centre = level.mean(axis=0)
     size = float(np.sqrt(row_squares(level - centre).mean() / (variance or 1))) or 1.0
@@ -32,7 +34,8 @@ def normalized(scores: Array, learned: dict[str, Any]) -> Array:
     """Apply what `learn_normalization` learned."""
     factors = np.full(len(scores), 1 / learned["size"], dtype=scores.dtype)
     if learned["padding"] is not None:
-        factors *= reciprocal(np.sqrt(row_squares(scores) + learned["padding"]))
+        squares = np.minimum(row_squares(scores), learned["ceiling"] or np.inf)
+        factors *= reciprocal(np.sqrt(squares + learned["padding"]))
     level = scale_rows(scores, factors)
     level -= learned["centre"] / learned["size"]
     return level

@@ -29,7 +29,7 @@ def components(
 ) -> Reduction:
     """Divide each column by a `power` of its deviation, and keep the leading components.
 
-    Where components are left out, the last one kept is taken for noise, and its variance is taken
+    Where most components are left out, the last one kept is taken for noise, and its variance is taken
     off the others'. Many weak components would otherwise outweigh a few telling ones. Without
     `rng`, the spike is not measured.
     """
@@ -49,7 +49,7 @@ def components(
     if len(sizes) < min(width, n - 1):
         # Exact dependence, as among a category's indicators, is no structure.
         spike *= len(sizes) / max(n_varying, 1)
-    elif NARROW_UP_TO < len(sizes) < n_varying:
+    elif NARROW_UP_TO < len(sizes) < min(n_varying, n / 2):
         axes = axes * _shrinkage(sizes)
     scores = scaled @ axes if centre is None else scaled @ axes - centre @ axes
     weights = axes * factors[:, None]

@@ -9,7 +9,6 @@ from scipy.special import softmax
 
 from imvc import Assignment, Consensus, Context, Count, Fraction, Kind, Positive, Views
 from imvc.numerics.linalg import stochastic_rows
-from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array
 from imvc.plugins.auto.mixture import Rule, ViewModel, scores_by
 
@@ -126,10 +125,9 @@ class Refiner:
         self.walk = None if consensus.affinity is None else stochastic_rows(consensus.affinity)
         self.models = []
         for view, fuller in zip(self.views, self.views.unreduced or self.views, strict=True):
-            has_counts = fuller is not view and fuller.n_observed == view.n_observed
-            has_counts &= is_counts(fuller.values) and fuller.values.size > 0
-            counts = fuller.values if has_counts else None
-            self.models.append(ViewModel(view.values, counts, stage.ridge))
+            is_usable = fuller.kind is Kind.FEATURES and fuller.n_observed == view.n_observed
+            rows = (fuller if is_usable else view).values
+            self.models.append(ViewModel(view.values, rows, stage.ridge))
 
     def refine(self, labels: Array, max_rounds: int, *, with_counts: bool = True) -> Refined:
         """Relabel the samples until few move."""

@@ -57,18 +57,19 @@ class AdaptiveScores(Representation):
             context.explain(view, option.words)
         pairs = zip(chosen, np.sqrt(weights).tolist(), strict=True)
         scores = scores.with_values(option.scores * scale for option, scale in pairs)
-        return _handing_on(scores, [option.counts for option in chosen])
+        return _handing_on(scores, views, [option.counts for option in chosen])
 
     def apply(self, views: Views) -> Views:
         scores, counts = zip(*map(encode, views, self.encoders_), strict=True)
-        return _handing_on(_as_features(views, scores), counts)
+        return _handing_on(_as_features(views, scores), views, counts)
 
     @classmethod
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
         encoders = learned.get("encoders_", [])
         has_precomputed = any("weights" not in encoder for encoder in encoders)
         for encoder in encoders:
-            encoder["normalization"], encoder["counts"] = encoder.pop("evening"), None
+            encoder["normalization"] = encoder.pop("evening") | {"ceiling": None}
+            encoder["counts"] = None
             if "idf" in encoder:
                 tfidf = {key: encoder.pop(key) for key in ("unit", "idf", "padding")}
                 encoder["preparation"] = {"name": "damped-tfidf", "learned": tfidf}
@@ -79,7 +80,9 @@ class AdaptiveScores(Representation):
 
 
 def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[Encoding], list[Sparse]]:
-    """Return each view's first option, unless the last is clearly better, and its probe graph."""
+    """Return each view's first option, unless another clearly shares more neighbours with the
+    other views. Return the chosen ones' probe graphs too.
+    """
     probes, graphs = probe_samples(views), []
     for each, view in zip(options, probes, strict=True):
         parts = (view.with_values(option.scores[: view.n_observed]) for option in each)
@@ -87,8 +90,9 @@ def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[Encoding]
     means = [sum(each) / len(each) for each in graphs]
     total, picks = sum(means), []
     for rivals, own in zip(graphs, means, strict=True):
-        first, last = (graph.multiply(total - own).sum() for graph in (rivals[0], rivals[-1]))
-        picks.append(-1 if last > _CLEAR_LEAD * first + 1e-9 else 0)
+        shared = np.array([graph.multiply(total - own).sum() for graph in rivals])
+        shared[0] = _CLEAR_LEAD * shared[0] + 1e-9
+        picks.append(shared.argmax())
     return (
         [each[pick] for each, pick in zip(options, picks, strict=True)],
         [each[pick] for each, pick in zip(graphs, picks, strict=True)],
@@ -99,7 +103,10 @@ def _as_features(views: Views, scores: Any) -> Views:
     return views.with_views(replace(v, kind=Kind.FEATURES) for v in views.with_values(scores))
 
 
-def _handing_on(scores: Views, counts: Any) -> Views:
-    pairs = zip(scores, counts, strict=True)
-    fuller = scores.with_values(view.values if rows is None else rows for view, rows in pairs)
-    return scores.with_unreduced(fuller)
+def _handing_on(scores: Views, views: Views, counts: Any) -> Views:
+    """Attach each view's counts, or a dense table as it came, which shows if it is categorical."""
+    fuller = []
+    for reduced, view, rows in zip(scores, views, counts, strict=True):
+        is_table = view.kind is Kind.FEATURES and isinstance(view.values, np.ndarray)
+        fuller.append((view if is_table else reduced).values if rows is None else rows)
+    return scores.with_unreduced(scores.with_values(fuller))

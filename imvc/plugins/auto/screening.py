@@ -9,7 +9,7 @@ from imvc.numerics.types import Array
 _N_ROWS = 600
 _BLOCK_COLUMNS = 1_000
 _N_FACTORS = 3
-_SHORTLISTS = (60, 40, 25, 15)
+_SHORTLISTS = (60, 40, 25, 15, 10)
 
 
 def correlated_columns(values: Array) -> Array | None:
@@ -27,7 +27,7 @@ def correlated_columns(values: Array) -> Array | None:
     for _ in range(2):
         # Chance explains a chi-squared amount, whose tail falls as exp(-x / 2).
         kept = np.flatnonzero(n * strengths > 2 * np.log(d) + 8)
-        if len(kept) <= 2 * _N_FACTORS:
+        if len(kept) <= _N_FACTORS:
             return None
         strengths = _explained(columns, kept)
     return kept

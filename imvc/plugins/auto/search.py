@@ -11,8 +11,8 @@ from imvc.plugins.auto.neighborhoods import soft_graph
 from imvc.plugins.auto.refinement import Refine
 from imvc.plugins.auto.subspace import joint_components
 
-_TRIAL_ROUNDS = 3
-_CLEANER_BY = 3
+_TRIAL_ROUNDS = 4
+_CLEANER_BY = 2
 
 
 class PartitionSearch(Refine):
@@ -60,7 +60,7 @@ class PartitionSearch(Refine):
 
         attempt(first)
         attempt(starts.recombined(trials, embedding, graph, k))
-        best = max(trials, key=Merit(refiner.views, self.weights_, joint, graph, k))
+        best = max(trials, key=Merit(refiner, joint, graph))
         if _is_curved(graph, k, first[0], best):
             return self._finish(consensus, refiner.follow(first[0], context.rng), context)
         return self._finish(consensus, refiner.refine(best, self.max_iter), context)

@@ -17,6 +17,7 @@ from imvc.plugins.auto.merging import (
     normalized_cut_gain,
 )
 
+_TOLERANCE = 3e-3
 _N_DRAWN = 1_500
 _MAX_EXTRA_PARTS = 40
 _N_MIXTURES = 8
@@ -26,7 +27,12 @@ _SIZE_WEIGHT = 0.7
 
 def eigenvectors(graph: Matrix, k: int) -> Array:
     """Return the graph's leading eigenvectors: `k`, and some more."""
-    return top_eigen(normalized_affinity(graph), k + min(k // 2 + 1, 10), tol=3e-3)[1]
+    affinity, width = normalized_affinity(graph), k + min(k // 2 + 1, 10)
+    values, vectors = top_eigen(affinity, width, tol=_TOLERANCE)
+    # Long, thin clusters have many eigenvalues near 1, and need more care to tell apart.
+    if (needed := 0.03 * (1 - values[-1])) < _TOLERANCE / 3:
+        _, vectors = top_eigen(affinity, width, start=vectors, tol=max(needed, 2e-5), max_rounds=30)
+    return vectors
 
 
 def first_starts(

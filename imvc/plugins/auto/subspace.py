@@ -17,7 +17,7 @@ from imvc.plugins.auto.neighborhoods import soft_graph, view_graph
 from imvc.plugins.auto.normalization import NARROW_UP_TO
 from imvc.plugins.auto.weights import total_variances
 
-_JOINT_WIDTH = 60
+_JOINT_WIDTH = 30
 _MAX_NEIGHBORS = 30
 
 

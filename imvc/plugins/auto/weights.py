@@ -24,11 +24,14 @@ def view_weights(encodings: list[Encoding], smoothness: Array, rng: np.random.Ge
 
     So a copy lends a view no more than it had. The largest weight is 1.
     """
-    own = np.array([own_structure(each, rng) for each in encodings]) + MIN_WEIGHT
     # One related category would bring all the unrelated ones with it.
     full = np.where([each.categorical for each in encodings], _FULL_FOR_CATEGORIES, FULL_AGREEMENT)
-    lent = agreement((smoothness + smoothness.T) / 2, full[:, None]) * own
-    weights = np.maximum(own, lent.max(axis=1))
+    shares = agreement((smoothness + smoothness.T) / 2, full[:, None])
+    np.fill_diagonal(shares, 1)
+    if shares.min() == 1:
+        return np.ones(len(encodings))
+    own = np.array([own_structure(each, rng) for each in encodings]) + MIN_WEIGHT
+    weights = (shares * own).max(axis=1)
     return np.maximum(weights / weights.max(), MIN_WEIGHT)
 
 

@@ -13,7 +13,7 @@ from imvc.plugins.auto.neighborhoods import agreement, probe_samples, smoothness
 from imvc.plugins.auto.normalization import learn_normalization, normalized
 from imvc.plugins.auto.weights import total_variances
 
-_DOUBT = 0.3
+_DOUBT = 0.1
 
 
 class LocalWhitening(Representation):
@@ -33,6 +33,7 @@ class LocalWhitening(Representation):
     """
 
     reads_unreduced = True
+    version = 2
 
     ridge: Positive = 0.01
 
@@ -61,6 +62,11 @@ class LocalWhitening(Representation):
     def apply(self, views: Views) -> Views:
         pairs = zip(views, self.maps_, strict=True)
         return views.with_values(normalized(v.values @ m["whitening"], m) for v, m in pairs)
+
+    @classmethod
+    def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
+        for each in learned.get("maps_", []):
+            each["ceiling"] = None
 
 
 def _whitening(view: View, graph: Sparse, ridge: float) -> Array:
