@@ -32,6 +32,8 @@ class View:
         For each categorical column, its levels; level ``b`` of ``a`` is the feature ``a=b``.
     filled : bool array of shape (n_observed,) or None
         After a completion stage, true where the row is an estimate.
+    preparation : str or None
+        How whoever read the view asked for it to be prepared.
     """
 
     name: str
@@ -41,6 +43,7 @@ class View:
     feature_names: Array | None = None
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     filled: Array | None = None
+    preparation: str | None = None
 
     @property
     def n_observed(self) -> int:

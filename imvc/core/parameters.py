@@ -75,7 +75,7 @@ def describe(hint: Any) -> str:
     if origin in (Sequence, list, tuple):
         return f"a list, each {describe(args[0])}"
     if origin is dict:
-        return f"a dict, each value {describe(args[1])}"
+        return "a dict of those"
     return "None" if hint is type(None) else _NAMES.get(hint, getattr(hint, "__name__", str(hint)))
 
 

@@ -149,8 +149,10 @@ def read_dataset(
             f"{holder} holds {len(stored)} masks. None is applied; `fold=...` applies one."
         )
     views = assemble(tables, sample_ids, positions, mask)
-    kept = [s.options.keep_values for s, c in zip(sources, files, strict=True) for _ in c.tables]
-    refuse_sentinels(views, kept, [table.label for table in tables])
+    chosen = [s.options for s, c in zip(sources, files, strict=True) for _ in c.tables]
+    refuse_sentinels(views, [each.keep_values for each in chosen], [t.label for t in tables])
+    pairs = zip(views, chosen, strict=True)
+    views = views.with_views(replace(view, preparation=each.preparation) for view, each in pairs)
     views = replace(views, notes=tuple(dict.fromkeys([*notes, *views.notes])))
     return Dataset(
         views if keep_unobserved else with_everyone_observed(views),

@@ -52,6 +52,8 @@ class ReadOptions:
         What a cell is that a long table or a list of mutations does not list.
     zero_rows_missing : bool
         Whether a row of zeros is a missing view.
+    preparation : str
+        The preparation that a fit gives the file's views, in place of the method's own choice.
     """
 
     transpose: bool | None = None
@@ -71,6 +73,7 @@ class ReadOptions:
     columns: str | None = None
     drop_unusable: bool = False
     keep_values: tuple[str, ...] = ()
+    preparation: str | None = None
 
     def updated(self, settings: Mapping[str, Any]) -> Self:
         """Return these options with a user's settings, checked. None changes nothing."""

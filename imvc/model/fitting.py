@@ -17,6 +17,7 @@ from imvc.model import engine
 from imvc.model.confidence import ViewClassifier, learn_classifiers
 from imvc.model.engine import Run
 from imvc.model.equal_rows import distinct_rows, equalized, first_equal, row_keys
+from imvc.model.keywords import with_preparations
 from imvc.model.landmarks import choose_landmarks, landmark_count, widen
 from imvc.model.ordering import canonical_order
 from imvc.model.profiles import Profile
@@ -81,6 +82,7 @@ def fit_states(
     """Yield a fitted state for each number of clusters, doing shared work once."""
     for count in counts:
         check_value("n_clusters", Count, count)
+    plan = replace(plan, stages=with_preparations(plan.stages, data))
     check_chain(plan.stages, data)
     check_fittable(data, max(counts), more_to_come=more_to_come)
     training = _choose_training(plan, data, max(counts))

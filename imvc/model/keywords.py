@@ -2,13 +2,15 @@
 
 ``stage__parameter`` (or ``stage.parameter``) names one stage's parameter. A bare ``parameter``
 goes to the only stage that has it or, among several, to the fusion stage. A role, a stage's name
-or ``scaling`` (the first stage) swaps that stage for another.
+or ``scaling`` (the first stage) swaps that stage for another. ``preparation`` suits any method:
+one that has no such parameter gets the stage ``prepare`` in front.
 """
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from imvc.core.data import Views
 from imvc.core.errors import ParameterError, suggest
 from imvc.core.kinds import Kind, Role
 from imvc.core.recipes import build_stage
@@ -71,6 +73,8 @@ def with_keywords(
         else:
             params[name] = value
     _hoist_completions(changed)
+    if "preparation" in params and "preparation" not in parameter_routes(changed):
+        changed.insert(0, build_stage({"prepare": {"others": "none"}}))
     routes = parameter_routes(changed)
     for key, value in params.items():
         if key not in routes:
@@ -85,6 +89,19 @@ def with_keywords(
         position, name = routes[key]
         changed[position].set_params(**{name: value})
     return changed
+
+
+def with_preparations(stages: Sequence[Stage], views: Views) -> Sequence[Stage]:
+    """Pass on the preparations that the views were read with. A keyword wins over them."""
+    asked = {view.name: view.preparation for view in views if view.preparation}
+    if not asked:
+        return stages
+    position, _ = parameter_routes(stages).get("preparation", (None, None))
+    own = "auto" if position is None else stages[position].get_params()["preparation"]
+    if isinstance(own, str) and own != "auto":
+        return stages
+    setting = asked if own == "auto" else asked | own
+    return with_keywords(stages, {"preparation": setting}, "The method")
 
 
 def _hoist_completions(stages: list[Stage]) -> None:

@@ -178,13 +178,17 @@ class Prepare(Representation):
     ----------
     preparation : str or dict
         The name of a preparing stage, ``"none"`` or ``"auto"``: one for all views, or by view name.
+    others : str
+        The preparation of the views that such a dict does not name.
     """
 
     preparation: Setting = "auto"
+    others: Name = "auto"
 
     def fit(self, views: Views, context: Context) -> Views:
         self.preparations_ = []
-        for view, name in zip(views, names_by_view(self.preparation, views), strict=True):
+        names = names_by_view(self.preparation, views, self.others)
+        for view, name in zip(views, names, strict=True):
             learned, words = learn_preparation(view, name, context)
             self.preparations_.append(learned)
             context.explain(view, words)
@@ -194,7 +198,7 @@ class Prepare(Representation):
         return views.with_values(map(prepared, (v.values for v in views), self.preparations_))
 
 
-def names_by_view(setting: Setting, views: Views) -> list[str]:
+def names_by_view(setting: Setting, views: Views, others: str = "auto") -> list[str]:
     """Return the preparation that `setting` names for each view."""
     if isinstance(setting, str):
         return [setting] * len(views)
@@ -203,7 +207,7 @@ def names_by_view(setting: Setting, views: Views) -> list[str]:
             f"A preparation is set for the view {unknown[0]!r}, and the views are: "
             f"{', '.join(views.names)}."
         )
-    return [setting.get(name, "auto") for name in views.names]
+    return [setting.get(name, others) for name in views.names]
 
 
 def learn_preparation(view: View, name: str, context: Context) -> tuple[dict[str, Any], str]:

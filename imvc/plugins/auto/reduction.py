@@ -29,9 +29,9 @@ def components(
 ) -> Reduction:
     """Divide each column by a `power` of its deviation, and keep the leading components.
 
-    Where most components are left out, the last one kept is taken for noise, and its variance is taken
-    off the others'. Many weak components would otherwise outweigh a few telling ones. Without
-    `rng`, the spike is not measured.
+    Where most components are left out, the last one kept is taken for noise, and its variance is
+    taken off the others'. Many weak components would otherwise outweigh a few telling ones.
+    Without `rng`, the spike is not measured.
     """
     means, deviations = column_moments(values)
     n, n_varying = values.shape[0], int(np.count_nonzero(deviations))

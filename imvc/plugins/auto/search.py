@@ -49,7 +49,15 @@ class PartitionSearch(Refine):
         first = [
             start
             for _ in range(self.n_init)
-            for start in starts.first_starts(embedding, graph, spectral, joint, k, context.rng)
+            for start in starts.first_starts(
+                embedding,
+                graph,
+                spectral,
+                joint,
+                refiner.views.mask @ self.weights_,
+                k,
+                context.rng,
+            )
         ]
         trials: list[Array] = []
 

@@ -21,6 +21,7 @@ _TOLERANCE = 3e-3
 _N_DRAWN = 1_500
 _MAX_EXTRA_PARTS = 40
 _N_MIXTURES = 8
+_MIXTURE_FROM = 40
 _N_MIXTURE_SAMPLES = 600
 _SIZE_WEIGHT = 0.7
 
@@ -40,22 +41,26 @@ def first_starts(
     graph: Matrix,
     spectral: Array,
     joint: Array,
+    coverage: Array,
     k: int,
     rng: np.random.Generator,
 ) -> list[Array]:
-    """Return five partitions. The first is spectral clustering's, which assumes no size or shape.
+    """Return up to five partitions. The first, spectral clustering's, assumes no size or shape.
 
     Two others cut a space into about twice as many parts and merge them, which finds small
     clusters that k-means misses.
     """
     n_parts = min(k + min(k + 2, _MAX_EXTRA_PARTS), len(joint))
-    return [
+    starts = [
         _cut(unit_rows(spectral[:, :k]), k, rng, n_init=4),
         _cut(embedding, k, rng, n_init=4),
         _merged(graph, _cut(embedding, n_parts, rng), k, information_gain),
         _merged(graph, _cut(unit_rows(spectral), n_parts, rng), k, information_gain),
-        _mixture(joint[:, : max(10, k + 3)], k, rng),
     ]
+    # With few samples, the likeliest mixture is an accident that would then win on likelihood.
+    if len(joint) >= _MIXTURE_FROM * k:
+        starts.append(_mixture(joint[:, : max(10, k + 3)], coverage, k, rng))
+    return starts
 
 
 def recombined(partitions: list[Array], embedding: Matrix, graph: Matrix, k: int) -> list[Array]:
@@ -82,14 +87,16 @@ def _merged(graph: Matrix, parts: Array, k: int, gain: Gain) -> Array:
     return merge_parts(flows_between(graph, parts, parts.max() + 1), k, gain)[parts]
 
 
-def _mixture(scores: Array, k: int, rng: np.random.Generator) -> Array:
+def _mixture(scores: Array, coverage: Array, k: int, rng: np.random.Generator) -> Array:
     """Return the likeliest of several Gaussian mixtures with one covariance.
 
     Its likelihood ignores the scores' variances, so it sees clusters behind a stronger gradient.
+    It passes over samples with little `coverage` by the views that count: those are mostly filled.
     """
     deviations = np.sqrt(row_squares(scores.T) / len(scores))
     whitened = scores * reciprocal(deviations)
-    some = whitened[: max(_N_MIXTURE_SAMPLES, 10 * k)].astype(float)
+    best_covered = np.flatnonzero(coverage >= np.median(coverage) / 2)
+    some = whitened[best_covered[: max(_N_MIXTURE_SAMPLES, 10 * k)]].astype(float)
     fits = []
     for attempt in range(min(_N_MIXTURES, 2 + 60 // k)):
         emphasis = deviations ** (1, 0.5, 0, 0)[attempt % 4]

@@ -44,7 +44,7 @@ def own_structure(encoding: Encoding, rng: np.random.Generator) -> float:
     spike = encoding.reduction.spike
     clustered = np.interp(_relative_gap(encoding.reduction.scores, rng), [0.2, 0.5], [1, 0])
     if encoding.categorical or encoding.counts is not None:
-        clustered *= np.interp(spike, [1.5, 2.5], [0, 1]) ** 2
+        clustered *= np.interp(spike, [1.5, 2.5 if encoding.categorical else 4], [0, 1]) ** 2
     correlated = max(1 - 1.1 / max(spike, 1), 0) ** 2
     return float(max(clustered, _CORRELATION_CREDIT * correlated))
 

@@ -1,0 +1,125 @@
+"""The default method with each of its rules switched off, or a constant changed, in turn.
+
+    python benchmarks/ablation.py [VARIANT...] [--jobs N]
+
+It prints mean ARI x 100 on the suite, the field sets and generated situations, and each variant's
+change. The left-out score gives every set the variant that does best on all the other sets. It
+shows what choosing these constants on the sets is worth, but not what designing on them was.
+"""
+
+import argparse
+import os
+import runpy
+import warnings
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import imvc
+from imvc.plugins.auto import starts, subspace
+
+N_CASES = 3
+FRESH_SEEDS = 100
+SITUATIONS = Path(__file__).parents[1] / "tests/plugins/auto/situations.py"
+
+
+def without_start(position, original=starts.first_starts):
+    return lambda *args: [start for p, start in enumerate(original(*args)) if p != position]
+
+
+# A dotted key replaces that name in imvc.plugins.auto. Any other is a keyword of the method.
+VARIANTS = {
+    "as shipped": dict,
+    "no recognition": lambda: {"preparation": "unskew"},
+    "no pulling in of rows": lambda: {"preparation._REMOTE_BEYOND": 1e12},
+    "no screening": lambda: {"encoding._FAINT_BELOW": 0},
+    "always standardised": lambda: {"scores._CLEAR_LEAD": 1e12},
+    "no shrinkage": lambda: {"reduction._shrinkage": np.ones_like},
+    "no row normalisation": lambda: {"normalization.NARROW_UP_TO": 1e12},
+    "no ceiling on it": lambda: {"normalization._CEILING": 1e12},
+    "stricter agreement": lambda: {"weights.FULL_AGREEMENT": 0.35},
+    "equal weights": lambda: {"scores.view_weights": lambda chosen, *_: np.ones(len(chosen))},
+    "no whitening": lambda: {"local_whitening__ridge": 1e6},
+    "mean fill": lambda: {"completion": "mean-fill"},
+    "no view graphs": lambda: {
+        "subspace._summed_graphs": lambda v, w, k: (
+            1e-6 * subspace.soft_graph(subspace.joint_components(v, 30)[0], k)
+        )
+    },
+    "60 joint components": lambda: {"subspace._JOINT_WIDTH": 60},
+    "no k-means start": lambda: {"starts.first_starts": without_start(1)},
+    "no merged embedding": lambda: {"starts.first_starts": without_start(2)},
+    "no merged spectrum": lambda: {"starts.first_starts": without_start(3)},
+    "no mixture start": lambda: {"starts._MIXTURE_FROM": 1e12},
+    "no recombination": lambda: {"starts.recombined": lambda *_: []},
+    "no margin": lambda: {"merit._MARGIN_WEIGHT": 0},
+    "twice the margin": lambda: {"merit._MARGIN_WEIGHT": 1.6},
+    "no modularity": lambda: {"merit._GRAPH_WEIGHT": 0},
+    "twice the modularity": lambda: {"merit._GRAPH_WEIGHT": 2.2},
+    "no curved clusters": lambda: {"search._is_curved": lambda *_: False},
+    "no multinomial": lambda: {"mixture._COUNT_WEIGHT": 0},
+    "one spread": lambda: {"mixture._SPREAD_PRIOR": 1e12},
+    "no neighbours' votes": lambda: {"neighbor_share": 0.0},
+}
+
+
+def cases(group, name):
+    """Yield (views, mask, classes) for each of a set's cases."""
+    if group == "situations":
+        for case in range(N_CASES):
+            rng = np.random.default_rng(FRESH_SEEDS + case)
+            views, classes = runpy.run_path(SITUATIONS)[name](rng)
+            yield views, None, classes
+        return
+    stored = dict(np.load(Path(os.environ["IMVC_DATA"], group, f"{name}.npz")))
+    for mask, order in zip(stored["masks"], stored["orders"], strict=True):
+        views = [stored[f"view_{v}"][order] for v in range(mask.shape[1])]
+        yield views, mask[order], stored["labels"][order]
+
+
+def measure(group, name, variants):
+    warnings.simplefilter("ignore", imvc.ImvcWarning)
+    records = []
+    for seed, (views, mask, classes) in enumerate(cases(group, name)):
+        data = imvc.as_views(views, mask)
+        for variant in variants:
+            changes = VARIANTS[variant]()
+            with ExitStack() as stack:
+                for key in [key for key in changes if "." in key]:
+                    stack.enter_context(patch(f"imvc.plugins.auto.{key}", changes.pop(key)))
+                model = imvc.make("auto", len(set(classes)), random_state=seed, **changes)
+                found = imvc.score(classes, model.fit_predict(data))
+            scores = {key: 100 * found[key] for key in ("ari", "accuracy")}
+            records.append({"group": group, "set": name, "variant": variant} | scores)
+    return records
+
+
+def main(variants, jobs):
+    folder = Path(os.environ["IMVC_DATA"])
+    sets = [
+        (g, path.stem) for g in ("suite", "field") for path in sorted((folder / g).glob("*.npz"))
+    ]
+    sets += [("situations", each.__name__) for each in runpy.run_path(SITUATIONS)["ALL"]]
+    parts = Parallel(jobs)(delayed(measure)(*each, variants) for each in sets)
+    means = pd.DataFrame([r for part in parts for r in part]).groupby(["group", "set", "variant"])
+    ari, accuracy = (means[key].mean().unstack()[variants] for key in ("ari", "accuracy"))
+    picks = (ari.sum() - ari).idxmax(axis=1)
+    own = pd.DataFrame({"ARI": ari["as shipped"], "accuracy": accuracy["as shipped"]})
+    own["left-out ARI"] = [ari.loc[each] for each in picks.items()]
+    own["left-out accuracy"] = [accuracy.loc[each] for each in picks.items()]
+    print(own.round(1).to_string(), own.groupby("group").mean().round(1).to_string(), sep="\n\n")
+    changes = ari.sub(ari["as shipped"], axis=0)
+    table = changes.groupby("group").mean().T.assign(worst=changes.min(), best=changes.max())
+    print("", table.round(1).to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("variants", nargs="*", help=f"some of: {', '.join(VARIANTS)}")
+    parser.add_argument("--jobs", type=int, default=2)
+    arguments = parser.parse_args()
+    main(list(dict.fromkeys(["as shipped", *(arguments.variants or VARIANTS)])), arguments.jobs)

@@ -1,0 +1,120 @@
+"""Made-up data that a simple method clusters rightly. Each draw has other sizes and widths.
+
+Every function takes a generator and returns (views, classes). A row of NaN is a missing view.
+"""
+
+import numpy as np
+
+
+def _separated(rng, classes, width, gap):
+    """Unit Gaussians whose centres are all `gap` apart."""
+    k = classes.max() + 1
+    corners = np.linalg.qr(rng.standard_normal((max(width, k), k)))[0].T * gap / np.sqrt(2)
+    return corners[classes] + rng.standard_normal((len(classes), corners.shape[1]))
+
+
+def _with_gaps(rng, views):
+    spared = rng.integers(len(views), size=len(views[0]))
+    for position, view in enumerate(views):
+        view[(rng.random(len(view)) < 0.35) & (spared != position)] = np.nan
+    return views
+
+
+def _several(rng, classes, gap):
+    widths = rng.integers(4, 80, size=rng.integers(2, 5))
+    return [_separated(rng, classes, width, gap) for width in widths]
+
+
+def _balanced(rng, k, low=200, high=700):
+    return np.arange(rng.integers(low, high)) % k
+
+
+def one_dominant_cluster(rng):
+    sizes = [rng.integers(400, 1200), *rng.integers(20, 60, size=rng.integers(1, 4))]
+    classes = np.repeat(np.arange(len(sizes)), sizes)
+    return _with_gaps(rng, _several(rng, classes, 16)), classes
+
+
+def unequal_spreads(rng):
+    classes = _balanced(rng, 2)
+    spreads = np.where(classes, 0.15, 1.0)[:, None]
+    centres = 2.5 * classes[:, None] * np.eye(3)[0]
+    return [centres + spreads * rng.standard_normal(centres.shape) for _ in range(2)], classes
+
+
+def a_split_of_one_view(rng):
+    classes, n_agreeing = _balanced(rng, 4), rng.integers(1, 4)
+    splits = [classes // 2] * n_agreeing + [classes % 2]
+    return [_separated(rng, split, rng.integers(5, 50), 10) for split in splits], classes
+
+
+def a_telling_panel(rng):
+    k, size = rng.integers(3, 7), rng.integers(3, 6)
+    classes = _balanced(rng, k)
+    chances = np.where(np.arange(k * size) // size == classes[:, None], 0.92, 0.04)
+    return [1.0 * (rng.random(chances.shape) < chances), _separated(rng, classes, 20, 1.5)], classes
+
+
+def an_unrelated_category(rng):
+    classes = _balanced(rng, 3)
+    coins = 1.0 * (rng.random((len(classes), rng.integers(1, 4))) < 0.5)
+    return [_separated(rng, classes, rng.integers(10, 80), 8), coins], classes
+
+
+def an_irrelevant_table_twice(rng):
+    classes, width = _balanced(rng, 4), rng.integers(3, 60)
+    table = rng.standard_normal((len(classes), width))
+    # Half of the time, its columns share a factor.
+    table += rng.integers(2) * np.outer(rng.standard_normal(len(table)), rng.normal(size=width))
+    copy = table + 0.2 * rng.standard_normal(table.shape)
+    return [_separated(rng, classes, 20, 9), table, copy], classes
+
+
+def rings(rng, n=None):
+    k = rng.integers(2, 4)
+    classes = _balanced(rng, k, 300 * k, 600 * k) if n is None else np.arange(n) % k
+    views = []
+    for _ in range(rng.integers(1, 3)):
+        points = (1 + classes) * np.exp(2j * np.pi * rng.random(len(classes)))
+        views.append(np.c_[points.real, points.imag] + rng.normal(0, 0.07, (len(classes), 2)))
+    return views, classes
+
+
+def rows_in_the_wrong_unit(rng):
+    classes = _balanced(rng, 4)
+    views = _several(rng, classes, 8)
+    for view in views:
+        view[rng.choice(len(view), rng.integers(2, 6))] *= 10.0 ** rng.integers(2, 5)
+    return _with_gaps(rng, views), classes
+
+
+def few_telling_columns(rng):
+    classes, views = _balanced(rng, 3, 250, 400), []
+    for width in rng.integers(1000, 4000, size=2):
+        telling = _separated(rng, classes, rng.integers(12, 30), 9)
+        noise = rng.standard_normal((len(classes), width))
+        views.append(np.hstack([telling / telling.std(axis=0), noise]))
+    return _with_gaps(rng, views), classes
+
+
+def counts_of_varying_depth(rng):
+    classes, views = _balanced(rng, 4), []
+    for width, depth in ((rng.integers(400, 1500), 600), (rng.integers(12, 40), 2000)):
+        profiles = np.exp(rng.normal(0, 1.2, width) + rng.normal(0, 0.6, (4, width)))
+        depths = depth * rng.lognormal(0, 0.8, (len(classes), 1))
+        views.append(1.0 * rng.poisson(depths * (profiles.T / profiles.sum(axis=1)).T[classes]))
+    return _with_gaps(rng, views), classes
+
+
+ALL = [
+    one_dominant_cluster,
+    unequal_spreads,
+    a_split_of_one_view,
+    a_telling_panel,
+    an_unrelated_category,
+    an_irrelevant_table_twice,
+    rings,
+    rows_in_the_wrong_unit,
+    few_telling_columns,
+    counts_of_varying_depth,
+]

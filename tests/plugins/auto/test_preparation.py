@@ -1,0 +1,116 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import imvc
+from imvc.plugins.auto.screening import correlated_columns
+
+pytestmark = pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
+
+
+def counts(rng, width, depth, n=150):
+    profile = rng.lognormal(0, 1.5, width)
+    rates = depth * rng.lognormal(0, 0.6, (n, 1)) * profile / profile.sum()
+    return 1.0 * rng.poisson(rates * rng.gamma(4, 0.25, rates.shape))
+
+
+def with_empty_cells(rng, values):
+    return np.where(rng.random(values.shape) < 0.1, np.nan, values)
+
+
+KINDS = {
+    "deep": (lambda r: counts(r, 600, 1e5), "counts of varying depth"),
+    "shallow": (lambda r: counts(r, 3000, 300), "counts of varying depth"),
+    "gaps": (lambda r: with_empty_cells(r, counts(r, 600, 1e4)), "counts of varying depth"),
+    "rescaled": (lambda r: counts(r, 600, 1e5) * r.uniform(1, 2, 600), "abundances"),
+    "antibodies": (lambda r: counts(r, 20, 5000), "counts in few columns"),
+    "shares": (lambda r: r.dirichlet(np.full(30, 0.5), 150), "proportions"),
+    "words": (lambda r: 1.0 * r.poisson(0.03, (150, 900)), "sparse counts"),
+    "mutations": (lambda r: 1.0 * (r.random((150, 900)) < 0.01), "0/1 events"),
+    "calls": (lambda r: with_empty_cells(r, 1.0 * (r.random((150, 40)) < 0.3)), "0/1 events"),
+    "logs": (lambda r: r.normal(8, 1, (150, 200)), "values on one scale"),
+    "units": (lambda r: r.lognormal(0, 1, (150, 20)) * np.logspace(0, 4, 20), "mixed units"),
+    "scores": (lambda r: np.c_[r.poisson(0.5, (150, 14)), r.integers(20, 80, 150)], "values|mixed"),
+}
+
+
+def prepare(values, name="prepare"):
+    views, context = imvc.as_views([values]), imvc.Context(2)
+    return imvc.stage(name).fit(views, context)[0].values
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_view_is_recognised_in_any_storage_and_unit(kind, rng):
+    draw, expected = KINDS[kind]
+    values = draw(rng)
+    models = [
+        imvc.make("auto", 2, random_state=0).fit([form])
+        for form in (values, sparse.csr_array(values), 4 * values)
+    ]
+    for model in models:
+        assert model.choices_["view_0"][0].startswith(tuple(expected.split("|")))
+        np.testing.assert_array_equal(model.labels_, models[0].labels_)
+
+
+@pytest.mark.parametrize("name", ["log-normalize", "hellinger"])
+def test_depth_changes_nothing(name, rng):
+    values = counts(rng, 50, 1000)
+    values[1] = 7 * values[0]
+    prepared = prepare(values, name)
+    np.testing.assert_allclose(prepared[0], prepared[1])
+
+
+def test_log_ratios_are_centred_logs(rng):
+    logs = np.log1p(values := counts(rng, 20, 200))
+    np.testing.assert_allclose(prepare(values, "log-ratios"), logs - logs.mean(axis=1)[:, None])
+
+
+def test_lone_rows_are_pulled_in_and_a_rare_cluster_is_not(rng):
+    values = rng.standard_normal((300, 20))
+    values[:8] += 30 * (-1) ** np.arange(20)
+    values[8] *= 1e4
+    stage = imvc.stage("unskew")
+    learned = stage.learn(values, imvc.Context(2)) | {"floors": None}
+    prepared = stage.map(values, learned)
+    np.testing.assert_allclose(np.delete(prepared, 8, 0), np.delete(values, 8, 0), atol=1e-9)
+    assert np.linalg.norm(prepared[8]) < 0.03 * np.linalg.norm(values[8])
+
+
+@pytest.mark.parametrize("shape", [(40, 2000), (200, 100), (300, 1500)])
+def test_screening_finds_nothing_in_noise(shape, rng):
+    assert correlated_columns(rng.standard_t(3, shape)) is None
+
+
+@pytest.mark.parametrize("method", ["auto", "concat"])
+def test_a_keyword_or_a_manifest_sets_a_views_preparation(method, rng, tmp_path):
+    for name in ("rna", "other"):
+        frame = pd.DataFrame(counts(rng, 30, 900), [f"s{row}" for row in range(150)])
+        frame.add_prefix(name).to_csv(tmp_path / f"{name}.csv", index_label="id")
+    manifest = tmp_path / "study.yaml"
+    manifest.write_text(
+        "views:\n  rna: {file: rna.csv, preparation: hellinger}\n  other: other.csv"
+    )
+    plain, listed = imvc.read([tmp_path / "rna.csv", tmp_path / "other.csv"]), imvc.read(manifest)
+
+    def fit(views, **params):
+        return imvc.make(method, 3, random_state=0, **params).fit(views)
+
+    by_keyword, by_manifest = fit(plain, preparation={"rna": "hellinger"}), fit(listed)
+    assert "square roots of shares" in by_manifest.choices_["rna"][0]
+    assert by_manifest.choices_["other"][-1] == fit(plain).choices_["other"][-1]
+    np.testing.assert_array_equal(by_keyword.embedding_, by_manifest.embedding_)
+    assert "log-ratios" in fit(listed, preparation={"rna": "log-ratios"}).choices_["rna"][0]
+    by_manifest.save(tmp_path / "model.imvc")
+    loaded = imvc.load(tmp_path / "model.imvc")
+    np.testing.assert_array_equal(loaded.predict(plain), by_manifest.predict(plain))
+
+
+def test_a_preparation_that_cannot_suit_is_refused(rng):
+    views = {"rna": rng.standard_normal((60, 20))}
+    with pytest.raises(imvc.DataError, match="'rna' has negative values"):
+        imvc.make("auto", 2, preparation="log-normalize").fit(views)
+    with pytest.raises(imvc.ParameterError, match="the views are: rna"):
+        imvc.make("auto", 2, preparation={"dna": "none"}).fit(views)
+    with pytest.raises(imvc.ParameterError, match="'log-normalize'"):
+        imvc.make("auto", 2, preparation={"rna": "logs"}).fit(views)
