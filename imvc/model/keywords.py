@@ -97,10 +97,10 @@ def with_preparations(stages: Sequence[Stage], views: Views) -> Sequence[Stage]:
     if not asked:
         return stages
     position, _ = parameter_routes(stages).get("preparation", (None, None))
-    own = "auto" if position is None else stages[position].get_params()["preparation"]
+    own: Any = "auto" if position is None else stages[position].get_params()["preparation"]
     if isinstance(own, str) and own != "auto":
         return stages
-    setting = asked if own == "auto" else asked | own
+    setting = asked if isinstance(own, str) else asked | own
     return with_keywords(stages, {"preparation": setting}, "The method")
 
 
