@@ -3,15 +3,18 @@
 Each set is split in two. A model is fitted on one half, and each view of the other half is offered
 to it alone: as it is, in parts, and spoiled. IMVC_DATA names the data's folder.
 
-    python benchmarks/cohorts.py [--method auto] [--sets design|other|all] [--seed 0]
+    python benchmarks/cohorts.py [--method auto] [--sets design|other|all] [--seed 0] [--cost]
 """
 
 import argparse
 import os
 import re
+import time
+import timeit
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 import imvc
+from imvc.model.profiles import Profile
 
 DATA = Path(os.environ["IMVC_DATA"])
 HONEST = ["half", "class", "five samples", "three of a class", "one sample", "other depth"]
@@ -72,7 +76,7 @@ def trials(path: Path, method: str, seed: int, means_only: bool) -> Iterator[dic
     model = imvc.make(method, len(np.unique(labels)), random_state=seed)
     model.fit({name: values[first] for name, values in views.items()})
     if means_only:
-        model = model.with_state(replace(model.state_, profiles=[None] * len(views)))
+        model = model.with_state(replace(model.state_, profiles=None))
     for name, values in views.items():
         new = ~first & ~np.isnan(values).all(axis=1)
         some = rng.permutation(values[new])[:MOST_ROWS]
@@ -119,14 +123,40 @@ def studies(method: str, seed: int) -> None:
         )
 
 
+def costs(method: str, seed: int) -> None:
+    """Print the CPU time that goes to summarising views, and to checking them."""
+    for size in (70, 333_334):
+        views, mask, _ = imvc.make_blobs((size,) * 3)
+        model, data = imvc.make(method, 3, random_state=seed), imvc.as_views(views, mask)
+        fit = least_time(partial(model.fit, data))
+        summary = least_time(partial(summarize, data, model.schema_))
+        plain, checked = (least_time(partial(model.predict, data, check=c)) for c in (False, True))
+        print(
+            f"{3 * size:,} samples, in ms: fit {fit * 1e3:,.0f}, summaries {summary * 1e3:.1f}; "
+            f"predict {plain * 1e3:,.1f}, with the check {checked * 1e3:,.1f}"
+        )
+
+
+def summarize(data: imvc.Views, schema: Any) -> None:
+    list(map(Profile.of, data, schema))
+
+
+def least_time(work: Any) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=3))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--method", default="auto")
     parser.add_argument("--sets", choices=["design", "other", "all"], default="all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--means-only", action="store_true", help="as a format-1 file is checked")
+    parser.add_argument("--cost", action="store_true", help="measure only the time")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
+    if given.cost:
+        costs(given.method, given.seed)
+        return
     paths = sorted([*DATA.glob("field/*.npz"), *DATA.glob("suite/*.npz")])
     paths = {"design": paths[::2], "other": paths[1::2], "all": paths}[given.sets]
     table = pd.DataFrame(

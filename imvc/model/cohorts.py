@@ -9,7 +9,7 @@ from imvc.core.data import View, Views
 from imvc.core.errors import DataError, ImvcWarning
 from imvc.inputs.schema import convert
 from imvc.model.alignment import aligned
-from imvc.model.profiles import MIN_ROWS, has_fractions, probe_of, some_rows
+from imvc.model.profiles import MIN_ROWS, Profile, has_fractions, probe_of, some_rows
 from imvc.model.shifts import (
     OTHER_ORDER,
     Shift,
@@ -39,7 +39,7 @@ def admitted(state: FittedState, data: Views, *, align: bool, check: bool) -> Vi
     views, problems = list(data), []
     for position, view in enumerate(data):
         shift = _shift(state, position, view)
-        profile = state.profiles[position]
+        profile = _profile(state, position)
         if align and _is_to_align(state, position, view, shift) and profile:
             views[position], action = aligned(view, state.schema[position], profile)
             note = f"View {view.name!r} was aligned with training: each column was {action}."
@@ -64,11 +64,15 @@ def admitted(state: FittedState, data: Views, *, align: bool, check: bool) -> Vi
     return data.with_views(views)
 
 
+def _profile(state: FittedState, position: int) -> Profile | None:
+    return state.profiles[position] if state.profiles else None
+
+
 def _fix(state: FittedState, position: int, view: View, shift: Shift) -> str:
     if shift.is_order:
         return "Check that each column is the feature that it was in training."
     fix = "Process it as the training data was"
-    if state.profiles[position] is None:
+    if _profile(state, position) is None:
         return f"{fix}, or fit the model again, after which `align=True` can align it."
     if view.n_observed < MIN_ROWS:
         return f"{fix}. With {MIN_ROWS} samples or more, `align=True` could align it."
@@ -77,7 +81,7 @@ def _fix(state: FittedState, position: int, view: View, shift: Shift) -> str:
 
 def _is_to_align(state: FittedState, position: int, view: View, shift: Shift | None) -> bool:
     """Counts, codes and sparse values that look right would only lose by alignment."""
-    schema, profile = state.schema[position], state.profiles[position]
+    schema, profile = state.schema[position], _profile(state, position)
     if not view.n_observed or (shift and shift.is_order):
         return False
     if profile is None or view.n_observed < MIN_ROWS:
@@ -88,13 +92,13 @@ def _is_to_align(state: FittedState, position: int, view: View, shift: Shift | N
 
 
 def _shift(state: FittedState, position: int, view: View) -> Shift | None:
-    means, profile = state.schema[position].means, state.profiles[position]
+    means, profile = state.schema[position].means, _profile(state, position)
     if means is None or not view.n_observed:
         return None
     rows = some_rows(view, _N_CHECKED_ROWS).astype(np.float64)
     if profile is not None:
         shift = find_shift(profile, rows)
-    elif state.n_samples_seen >= MIN_ROWS and not state.schema[position].categories:
+    elif state.profiles is None and not state.schema[position].categories:
         shift = find_shift_by_means(means, rows)
     else:
         return None
@@ -105,7 +109,7 @@ def _shift(state: FittedState, position: int, view: View) -> Shift | None:
 
 def _is_only_depth(state: FittedState, position: int, view: View, means: Array) -> bool:
     """Tell whether the rows differ only by factors, of which the model takes no notice."""
-    rows, profile = view.values, state.profiles[position]
+    rows, profile = view.values, _profile(state, position)
     totals = state.schema[position].convert(view).values.sum(axis=1)
     if (totals < 0).any():
         return False
@@ -121,16 +125,21 @@ def _is_only_depth(state: FittedState, position: int, view: View, means: Array) 
 
 
 def _change_by_depth(state: FittedState, position: int, rows: Matrix, levelled: Matrix) -> float:
-    """Return by what share the model's features change when rows are multiplied."""
+    """Return by what share the features or the memberships change when rows are multiplied."""
 
-    def features(values: Matrix) -> Array:
+    def outputs(values: Matrix) -> tuple[Array, Array]:
         views = [each.match_columns(None) for each in state.schema]
         samples = np.arange(min(values.shape[0], _N_DEPTH_ROWS))
         views[position] = replace(views[position], values=values[samples], rows=samples)
-        converted = convert(state.schema, Views(tuple(views), samples))
-        return dense(state.features(converted)[position].values)
+        alone = Views(tuple(views), samples)
+        features = state.features(convert(state.schema, alone))[position].values
+        return dense(features), state.placing(alone).results.memberships
 
     with np.errstate(all="ignore"):
-        usual = features(levelled)
-        change = max(np.linalg.norm(features(each) - usual) for each in (rows, 3 * levelled))
-        return float(change / np.linalg.norm(usual))
+        usual = outputs(levelled)
+        changes = [
+            np.linalg.norm(new - old) / np.linalg.norm(old)
+            for values in (rows, 3 * levelled)
+            for new, old in zip(outputs(values), usual, strict=True)
+        ]
+    return float(np.max(changes))

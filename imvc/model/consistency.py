@@ -29,7 +29,7 @@ def check_state(state: FittedState) -> None:
         if classifier is not None:
             _shaped(classifier.offsets, (k,), f"the classifier of {view.name!r}")
             _expect(len(classifier.weights) == k, f"the classifier of {view.name!r}")
-    for view, profile in zip(state.schema, state.profiles, strict=True):
+    for view, profile in zip(state.schema, state.profiles or [None] * n_views, strict=True):
         if profile is not None:
             _check_profile(profile, view)
     if state.voters is not None:

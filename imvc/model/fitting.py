@@ -20,7 +20,7 @@ from imvc.model.equal_rows import distinct_rows, equalized, first_equal, row_key
 from imvc.model.keywords import with_preparations
 from imvc.model.landmarks import choose_landmarks, landmark_count, widen
 from imvc.model.ordering import canonical_order
-from imvc.model.profiles import Profile
+from imvc.model.profiles import Profile, Profiles
 from imvc.model.state import FittedState, largest_first
 from imvc.model.voting import Voters
 from imvc.numerics.types import Array
@@ -51,7 +51,7 @@ class _Training:
     """
 
     schema: list[ViewSchema]
-    profiles: list[Profile | None]
+    profiles: Profiles
     views: Views
     order: Array
     first: Array | None
@@ -107,7 +107,7 @@ def fit_states(
 def state_of(
     run: Run,
     schema: list[ViewSchema],
-    profiles: Sequence[Profile | None],
+    profiles: Profiles,
     cluster_order: Array,
     seed: int,
     n_samples_seen: int,

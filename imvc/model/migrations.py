@@ -14,7 +14,7 @@ def _from_format_1(old: Content) -> Content:
         "n_dimensions": old["embedding_"].shape[1],
         "classifiers": [each and each | {"kappa": each["skill"]} for each in old["witnesses_"]],
         "choices": {name: [] for name in old["view_names_"]},
-        "profiles": [None] * len(old["schema_"]),
+        "profiles": None,
         "voters": old["neighbors_"],
         "warm_up": old.get("opening_"),
         "samples": {name: old[f"{name}_"] for name in per_sample},

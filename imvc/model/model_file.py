@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from imvc import __version__
 from imvc.core.errors import ImvcWarning, ModelFileError, PluginError, TooLargeError
 from imvc.core.kinds import Kind
@@ -51,7 +53,7 @@ def write_model(
     fitted = _record(state) | {
         "schema": [_record(_without_ids(each)) for each in state.schema],
         "classifiers": list(map(_record, state.classifiers)),
-        "profiles": list(map(_record, state.profiles)),
+        "profiles": state.profiles and list(map(_record, state.profiles)),
         "voters": _record(state.voters),
         "samples": _record(state.results) if keep_samples is True else None,
     }
@@ -89,7 +91,7 @@ def read_model(path: Path) -> tuple[dict[str, Any], FittedState]:
         fitted |= {
             "schema": [_restore(ViewSchema, each) for each in fitted["schema"]],
             "classifiers": [_restore(ViewClassifier, each) for each in fitted["classifiers"]],
-            "profiles": [_restore(Profile, each) for each in fitted["profiles"]],
+            "profiles": fitted["profiles"] and [_restore(Profile, p) for p in fitted["profiles"]],
             "voters": _restore(Voters, fitted["voters"]),
             "samples": _restore(SampleResults, fitted["samples"]),
         }
@@ -151,6 +153,18 @@ def _without_ids(view: ViewSchema) -> ViewSchema:
     return view if view.kind == Kind.FEATURES else replace(view, feature_names=None)
 
 
+def _why_a_mean_is_a_row(state: FittedState) -> str | None:
+    # Other results than the training samples' own say nothing of what the means were made from.
+    if state.samples is None or len(state.samples.sample_ids) != state.n_samples_seen:
+        return None
+    for view, count in zip(state.schema, state.samples.mask.sum(axis=0), strict=True):
+        if count == 1 and view.means is not None:
+            return f"the means of view {view.name!r} are the values of its only sample"
+    if 1 in np.bincount(state.samples.labels):
+        return "a cluster has one sample, so its centre describes that sample"
+    return None
+
+
 def _why_it_holds_samples(state: FittedState) -> str | None:
     if state.voters is not None:
         return "this method places new samples by their nearest training rows"
@@ -159,6 +173,8 @@ def _why_it_holds_samples(state: FittedState) -> str | None:
     for stage in state.stages:
         if stage.keeps_samples:
             return f"the stage {stage.name!r} works from training rows"
+    if (reason := _why_a_mean_is_a_row(state)) is not None:
+        return reason
     ids = () if state.samples is None else state.samples.sample_ids
     for view in map(_without_ids, state.schema):
         names = () if view.feature_names is None else view.feature_names

@@ -92,7 +92,8 @@ class Profile:
         partners, signs, agreement = pair_up(probe)
         first, second = (outline(*half, np.median(scales)) for half in halves)
         # Each row is compared with the means of the others, as a new row will be.
-        others = centres + (centres - probe) / (view.n_observed - 1)
+        n_known = (probe == probe).mean(axis=0) * view.n_observed
+        others = centres + (centres - probe) / np.maximum(n_known - 1, 1)
         return cls(
             n_rows=view.n_observed,
             means=schema.means.copy(),
@@ -130,6 +131,9 @@ class Profile:
             summary=np.array([*ends, *_pooled(old[2:], new[2:], share)]),
             is_whole=self.is_whole and not has_fractions(probe).any(),
         )
+
+
+Profiles = list[Profile | None] | None
 
 
 def row_statistics(probe: Array, centres: Array, scales: Array) -> RowStatistics:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from imvc.model.profiles import (
     MIN_ROWS,
@@ -42,7 +41,9 @@ def find_shift(profile: Profile, rows: Matrix, *, any_depth: bool = False) -> Sh
     if _is_reordered(profile, rows, probe):
         return OTHER_ORDER
     found = row_statistics(probe, profile.centres, profile.scales)
-    beyond = RowStatistics(*map(_excess, found, profile.ranges, _MARGINS))
+    # Few training rows show only a part of the range.
+    margins = np.array(_MARGINS) * (1 + MIN_ROWS / profile.n_rows)
+    beyond = RowStatistics(*map(_excess, found, profile.ranges, margins))
     if any_depth:
         beyond = beyond._replace(size=0, distance=0)
     what = next(_differences(profile, probe, found, beyond), None)
@@ -70,8 +71,8 @@ def _differences(
         yield "it has small fractions, as logarithms are, where training had whole numbers"
     if beyond.distance > 0:
         yield (
-            f"a typical value lies {_offset(profile, probe):.2g} standard deviations from its "
-            "column's training mean, which is further than for any training sample"
+            "its rows lie much further from the training means than the training rows did, a "
+            f"quarter of the values by over {_offset(profile, probe, 0.75):.2g} standard deviations"
         )
     if beyond.pattern < 0:
         yield "the columns that were high in training are not those that are high in it"
@@ -79,7 +80,7 @@ def _differences(
         means = moments(probe)[0]
         yield (
             "it is as varied as the training data, yet a typical column's mean has moved by "
-            f"{_offset(profile, means):.2g} standard deviations"
+            f"{_offset(profile, means, 0.5):.2g} standard deviations"
         )
 
 
@@ -108,8 +109,8 @@ def _excess(values: Array, summary: Array, margin: float) -> int:
     return int(middle > high + margin) - int(middle < low - margin)
 
 
-def _offset(profile: Profile, values: Array) -> float:
-    return float(np.nanmedian(abs(values - profile.centres) / profile.scales))
+def _offset(profile: Profile, values: Array, quantile: float) -> float:
+    return float(np.nanquantile(abs(values - profile.centres) / profile.scales, quantile))
 
 
 def _is_centred(profile: Profile, probe: Array) -> bool:
@@ -119,7 +120,7 @@ def _is_centred(profile: Profile, probe: Array) -> bool:
     """
     means, deviations = moments(probe)
     varies = deviations > 0
-    if len(probe) < MIN_ROWS or varies.sum() < 3:
+    if len(probe) < MIN_ROWS or not varies.any():
         return False
     means, deviations = means[varies], deviations[varies]
     centres, scales = profile.means[profile.columns][varies], profile.scales[varies]
@@ -207,7 +208,8 @@ def find_shift_by_means(trained: Array, rows: Matrix) -> Shift | None:
     before, now = trained.mean(), means.mean()
     if before > 0 and not before / 8 < now < before * 8:
         return Shift(f"its values average {now:.3g}, against {before:.3g} in training")
-    is_patterned = len(means) >= 50 and stats.iqr(trained) > np.median(deviations) > 0
-    if is_patterned and stats.spearmanr(means, trained).statistic < 0.2:
-        return Shift("the columns that were high in training are not those that are high in it")
+    is_patterned = len(means) >= 50 and trained.std() > np.median(deviations) > 0
+    as_set = np.linalg.norm(np.sort(means) - np.sort(trained))
+    if is_patterned and as_set < np.linalg.norm(means - trained) / 8:
+        return OTHER_ORDER if np.corrcoef(means, trained)[0, 1] < 0.3 else None
     return None

@@ -16,7 +16,7 @@ from imvc.model.confidence import ViewClassifier, confidence
 from imvc.model.engine import Choices, History, apply_stages, embedding_of
 from imvc.model.equal_rows import first_equal, row_keys
 from imvc.model.pattern_check import check_pattern
-from imvc.model.profiles import Profile
+from imvc.model.profiles import Profiles
 from imvc.model.voting import Voters
 from imvc.model.warm_up import Buffer
 from imvc.numerics.types import Array, Matrix
@@ -55,8 +55,8 @@ class FittedState:
         The last stage's column for each cluster.
     n_dimensions : int
         The embedding's width.
-    profiles : list
-        For each view, what a new cohort is compared with, or None.
+    profiles : list or None
+        For each view, what a new cohort is compared with, if anything. None in a format-1 model.
     voters : Voters or None
         The training samples, if some stage has no map for new ones.
     warm_up : list or None
@@ -76,7 +76,7 @@ class FittedState:
     choices: Choices
     seed: int
     n_samples_seen: int
-    profiles: Sequence[Profile | None]
+    profiles: Profiles
     voters: Voters | None = None
     warm_up: Buffer | None = None
     samples: SampleResults | None = None

@@ -53,7 +53,7 @@ def _updated(state: FittedState, chunk: Views) -> FittedState:
     converted, n_seen = convert(schema, chunk), state.n_samples_seen
     run = fit_stages(state.stages, converted, state.n_clusters, (state.seed, n_seen), more=True)
     standing = state.classifiers if chunk.n_samples < _MIN_CLUSTER_SIZE * state.n_clusters else ()
-    profiles = [
+    profiles = state.profiles and [
         profile.updated(view) if profile else Profile.of(view, ViewSchema.of(view))
         for profile, view in zip(state.profiles, chunk, strict=True)
     ]

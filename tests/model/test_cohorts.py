@@ -122,11 +122,11 @@ def test_a_saved_model_checks_and_aligns_alike(model, tmp_path):
 
 
 def test_a_model_with_only_means_still_refuses_gross_shifts(model):
-    early = model.with_state(replace(model.state_, profiles=[None]))
+    early = model.with_state(replace(model.state_, profiles=None))
     values, labels = expression(2)
     early.predict({"rna": values[labels == 2]})
     for spoil in (SPOILED["z-scored"][0], SPOILED["unlogged"][0], shuffled):
-        with pytest.raises(imvc.DataError, match="fit the model again"):
+        with pytest.raises(imvc.DataError, match=r"fit the model again|another order"):
             early.predict({"rna": spoil(values)})
 
 

@@ -250,3 +250,15 @@ def test_a_plugin_upgrades_its_saved_stages(tmp_path, blobs, install, monkeypatc
     monkeypatch.setitem(globals(), "Shift", ShiftRenamed)
     assert np.array_equal(imvc.load(path).predict_proba(blobs[0]), expected)
     assert imvc.load(path).get_params()["share"] == 0.5
+
+
+def test_saving_says_when_a_mean_is_one_samples_values(tmp_path):
+    views, _, _ = imvc.make_blobs((20, 20))
+    lone = np.full_like(views[1], np.nan)
+    lone[0] = views[1][0]
+    remote = views[0].copy()
+    remote[0] += 1_000
+    model = imvc.Pipeline(["mean-fill", "concatenate", "kmeans"], 3, random_state=0)
+    for given, cause in (([views[0], lone], "its only sample"), ([remote], "has one sample")):
+        with pytest.warns(imvc.ImvcWarning, match=cause):
+            model.fit(given).save(tmp_path / "model.imvc")
