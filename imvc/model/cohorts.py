@@ -125,7 +125,7 @@ def _is_only_depth(state: FittedState, position: int, view: View, means: Array) 
 
 
 def _change_by_depth(state: FittedState, position: int, rows: Matrix, levelled: Matrix) -> float:
-    """Return by what share the features or the memberships change when rows are multiplied."""
+    """Return how much the features or the labels change, as a share, when rows are multiplied."""
 
     def outputs(values: Matrix) -> tuple[Array, Array]:
         views = [each.match_columns(None) for each in state.schema]
@@ -133,13 +133,12 @@ def _change_by_depth(state: FittedState, position: int, rows: Matrix, levelled: 
         views[position] = replace(views[position], values=values[samples], rows=samples)
         alone = Views(tuple(views), samples)
         features = state.features(convert(state.schema, alone))[position].values
-        return dense(features), state.placing(alone).results.memberships
+        return dense(features), state.placing(alone).results.labels
 
     with np.errstate(all="ignore"):
-        usual = outputs(levelled)
+        features, labels = outputs(levelled)
         changes = [
-            np.linalg.norm(new - old) / np.linalg.norm(old)
-            for values in (rows, 3 * levelled)
-            for new, old in zip(outputs(values), usual, strict=True)
+            (np.linalg.norm(new - features) / np.linalg.norm(features), 2 * np.mean(own != labels))
+            for new, own in map(outputs, (rows, 3 * levelled))
         ]
     return float(np.max(changes))

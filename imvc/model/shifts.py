@@ -206,7 +206,9 @@ def find_shift_by_means(trained: Array, rows: Matrix) -> Shift | None:
     if rows.shape[0] < MIN_ROWS or len(means) < 3 or np.mean(trained >= 0) < 0.95:
         return None
     before, now = trained.mean(), means.mean()
-    if before > 0 and not before / 8 < now < before * 8:
+    # Rare events may be all but absent from one subtype.
+    is_rare = (rows > 0).sum() < rows.shape[0] * rows.shape[1] / 10 and not (rows < 0).sum()
+    if before > 0 and (now > before * 8 or (now < before / 8 and not is_rare)):
         return Shift(f"its values average {now:.3g}, against {before:.3g} in training")
     is_patterned = len(means) >= 50 and trained.std() > np.median(deviations) > 0
     as_set = np.linalg.norm(np.sort(means) - np.sort(trained))
