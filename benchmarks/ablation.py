@@ -18,9 +18,10 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy import sparse
 
 import imvc
-from imvc.plugins.auto import starts, subspace
+from imvc.plugins.auto import starts
 
 N_CASES = 3
 FRESH_SEEDS = 100
@@ -46,9 +47,7 @@ VARIANTS = {
     "no whitening": lambda: {"local_whitening__ridge": 1e6},
     "mean fill": lambda: {"completion": "mean-fill"},
     "no view graphs": lambda: {
-        "subspace._summed_graphs": lambda v, w, k: (
-            1e-6 * subspace.soft_graph(subspace.joint_components(v, 30)[0], k)
-        )
+        "subspace._summed_graphs": lambda _, mask, __: 1e-6 * sparse.eye_array(len(mask)).tocsr()
     },
     "60 joint components": lambda: {"subspace._JOINT_WIDTH": 60},
     "no k-means start": lambda: {"starts.first_starts": without_start(1)},

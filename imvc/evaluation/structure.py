@@ -14,7 +14,7 @@ from imvc.evaluation.drivers import shaping_views
 from imvc.evaluation.null_model import NullModel, Table, has_factor, principal_scores
 from imvc.inputs.intake import as_views
 from imvc.model.pipeline import Pipeline, draw_seed
-from imvc.model.threads import one_blas_pool
+from imvc.numerics.threads import one_blas_pool
 from imvc.numerics.valleys import Valley, clearest_valley
 
 SIGNIFICANCE = 0.05

@@ -1,13 +1,13 @@
 """Compute per-sample results a block of samples at a time, so that temporaries stay in cache."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 from scipy import sparse
 
 from imvc.core import progress
-from imvc.model.threads import blas
+from imvc.numerics.threads import threaded_map
 from imvc.numerics.types import Matrix
 
 BLOCK_SAMPLES = 4_096
@@ -40,10 +40,8 @@ def by_blocks(
         return stop
 
     store(0, first)
-    n_threads = max((each["num_threads"] for each in blas().info()), default=1)
-    n_threads = n_threads if len(starts) >= _THREADS_FROM else 1
-    with blas().limit(limits=1 if n_threads > 1 else None), ThreadPoolExecutor(n_threads) as pool:
-        for done in pool.map(store, starts):
+    with closing(threaded_map(store, starts, when=len(starts) >= _THREADS_FROM)) as stops:
+        for done in stops:
             progress.report(task, done, n_samples)
     return [
         sparse.vstack([r[start] for start in sorted(r)], format="csr") if isinstance(r, dict) else r

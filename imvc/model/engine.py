@@ -14,7 +14,7 @@ from imvc.core.kinds import Ability, Kind, Role
 from imvc.core.stages import Stage
 from imvc.model.keywords import stage_labels
 from imvc.model.stepping import advance, shown_to
-from imvc.model.threads import one_blas_pool
+from imvc.numerics.threads import one_blas_pool
 from imvc.numerics.types import Matrix
 
 History = Mapping[str, dict[str, list[float]]]

@@ -1,31 +1,46 @@
 """Neighbour graphs of the views, and how far the views agree on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from imvc import View, Views
-from imvc.numerics.graphs import neighbor_graph, scatter_graphs, symmetrize
-from imvc.numerics.linalg import TINY, dense, row_squares, stochastic_rows
+from imvc.numerics.graphs import neighbor_graph
+from imvc.numerics.linalg import TINY, dense, row_squares, scatter_rows, stochastic_rows
 from imvc.numerics.neighbors import nearest_neighbors
+from imvc.numerics.threads import Result, threaded_map
 from imvc.numerics.types import Array, Matrix, Sparse
 
 N_PROBE_SAMPLES = 800
+_THREADS_FROM = 1_000
 _N_PROBE_NEIGHBORS = 8
 _N_DIRECTIONS = 10
 FULL_AGREEMENT = 0.25
 
 
-def soft_graph(points: Matrix, k: int) -> Sparse:
-    """Return a symmetric neighbour graph in which each sample gives out a total weight of 1."""
-    n = points.shape[0]
-    if n < 2:
-        return sparse.csr_array((n, n), dtype=np.float32)
+def each_of(function: Callable[[Any], Result], items: Iterable[Any], views: Views) -> list[Result]:
+    """Map `function` over `items`, on several threads if the samples are many."""
+    return list(threaded_map(function, items, when=views.n_samples >= _THREADS_FROM))
+
+
+def soft_graph(points: Matrix, k: int, rows: Array | None = None, n_samples: int = 0) -> Sparse:
+    """Return a symmetric neighbour graph in which each point gives out a total weight of 1.
+
+    With `rows`, the points stand at those positions among `n_samples`.
+    """
+    if rows is None:
+        rows, n_samples = np.arange(points.shape[0]), points.shape[0]
+    if len(rows) < 2:
+        return sparse.csr_array((n_samples, n_samples), dtype=np.float32)
     found, squared = nearest_neighbors(points, k)
     excess = squared - squared[:, :1]
-    weights = stochastic_rows(np.exp(-excess / (excess.mean() + TINY)))
-    return symmetrize(neighbor_graph(found, weights.astype(np.float32)))
+    weights = stochastic_rows(np.exp(-excess / (excess.mean() + TINY))).astype(np.float32) / 2
+    outgoing = neighbor_graph(rows[found], weights, n_samples)
+    # Two transpositions sort the indices in linear time, and sorted graphs add quickly.
+    incoming = sparse.csr_array(scatter_rows(outgoing, rows, n_samples).T)
+    return incoming + sparse.csr_array(incoming.T)
 
 
 def probe_samples(views: Views) -> Views:
@@ -35,7 +50,7 @@ def probe_samples(views: Views) -> Views:
 
 def view_graph(view: View, n_samples: int, k: int = _N_PROBE_NEIGHBORS) -> Sparse:
     """Return one view's `soft_graph`, padded to all the samples."""
-    return scatter_graphs([soft_graph(view.values, k)], [view.rows], n_samples)
+    return soft_graph(view.values, k, view.rows, n_samples)
 
 
 def smoothness(views: Views, graphs: Sequence[Sparse]) -> Array:

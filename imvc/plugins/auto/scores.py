@@ -8,7 +8,7 @@ import numpy as np
 from imvc import Context, Count, Kind, Representation, Views
 from imvc.numerics.types import Sparse
 from imvc.plugins.auto.encoding import Encoding, encode, encodings
-from imvc.plugins.auto.neighborhoods import probe_samples, smoothness, view_graph
+from imvc.plugins.auto.neighborhoods import each_of, probe_samples, smoothness, view_graph
 from imvc.plugins.auto.preparation import Setting, names_by_view
 from imvc.plugins.auto.weights import view_weights
 
@@ -42,10 +42,13 @@ class AdaptiveScores(Representation):
 
     def fit(self, views: Views, context: Context) -> Views:
         names = names_by_view(self.preparation, views)
-        options = [
-            encodings(v, name, self.n_components, context)
-            for v, name in zip(views, names, strict=True)
-        ]
+        # Each view has a generator of its own, so that threads change no result.
+        contexts = [Context(1, seed) for seed in context.rng.integers(2**32, size=len(views))]
+        options = each_of(
+            lambda p: encodings(views[p], names[p], self.n_components, contexts[p]),
+            range(len(views)),
+            views,
+        )
         chosen, graphs = _choose(options, views)
         scores = _as_features(views, [option.scores for option in chosen])
         weights = view_weights(chosen, smoothness(probe_samples(scores), graphs), context.rng)

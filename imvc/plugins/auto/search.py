@@ -7,7 +7,7 @@ from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto import starts
 from imvc.plugins.auto.merging import cut_ratio, flows_between
 from imvc.plugins.auto.merit import Merit
-from imvc.plugins.auto.neighborhoods import soft_graph
+from imvc.plugins.auto.neighborhoods import each_of, soft_graph
 from imvc.plugins.auto.refinement import Refine
 from imvc.plugins.auto.subspace import joint_components
 
@@ -46,28 +46,19 @@ class PartitionSearch(Refine):
         graph, refiner = consensus.affinity, self._refiner(consensus, context)
         joint, _ = joint_components(consensus.views, max(20, 2 * k))
         spectral = starts.eigenvectors(graph, k)
-        first = [
-            start
-            for _ in range(self.n_init)
-            for start in starts.first_starts(
-                embedding,
-                graph,
-                spectral,
-                joint,
-                refiner.views.mask @ self.weights_,
-                k,
-                context.rng,
+        coverage = refiner.views.mask @ self.weights_
+        first = []
+        for _ in range(self.n_init):
+            first += starts.first_starts(
+                embedding, graph, spectral, joint, coverage, k, context.rng
             )
-        ]
-        trials: list[Array] = []
 
-        def attempt(partitions: list[Array]) -> None:
-            for start in partitions:
-                context.record(len(trials), len(first) + 2)
-                trials.append(refiner.refine(start, _TRIAL_ROUNDS, with_counts=False).labels)
+        def attempt(start: Array) -> Array:
+            return refiner.refine(start, _TRIAL_ROUNDS, with_counts=False).labels
 
-        attempt(first)
-        attempt(starts.recombined(trials, embedding, graph, k))
+        trials = each_of(attempt, first, consensus.views)
+        context.record(len(trials), len(first) + 2)
+        trials += each_of(attempt, starts.recombined(trials, embedding, graph, k), consensus.views)
         best = max(trials, key=Merit(refiner, joint, graph))
         if _is_curved(graph, k, first[0], best):
             return self._finish(consensus, refiner.follow(first[0], context.rng), context)

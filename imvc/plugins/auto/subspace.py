@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imvc import Consensus, Context, Count, Fusion, Views
+from imvc import Consensus, Context, Count, Fusion, View, Views
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.linalg import (
     dense,
@@ -13,7 +13,7 @@ from imvc.numerics.linalg import (
     unit_rows,
 )
 from imvc.numerics.types import Array, Sparse
-from imvc.plugins.auto.neighborhoods import soft_graph, view_graph
+from imvc.plugins.auto.neighborhoods import each_of, view_graph
 from imvc.plugins.auto.normalization import NARROW_UP_TO
 from imvc.plugins.auto.weights import total_variances
 
@@ -47,8 +47,10 @@ class DiffusedSubspace(Fusion):
         starts = np.cumsum([view.n_features for view in views])[:-1]
         for view, part in zip(views, np.split(axes[:, : 2 * n_clusters], starts), strict=True):
             self.maps_.append((part, (view.values.mean(axis=0) @ part).astype(np.float32)))
-        together = soft_graph(unit_rows(joint) if joint.shape[1] > NARROW_UP_TO else joint, k)
-        apart = _summed_graphs(measured, weights, k)
+        points = unit_rows(joint) if joint.shape[1] > NARROW_UP_TO else joint
+        spaces = [View("joint", points, np.arange(len(points))), *measured]
+        together, *own = each_of(lambda view: view_graph(view, len(points), k), spaces, views)
+        apart = _summed_graphs(own, measured.mask, weights)
         embedding = self.apply(views).embedding
         for graph in (apart, together):
             embedding = stochastic_rows(graph) @ embedding
@@ -72,9 +74,8 @@ def joint_components(views: Views, width: int) -> tuple[Array, Array]:
     return joined @ axes, axes
 
 
-def _summed_graphs(views: Views, weights: Array, k: int) -> Sparse:
+def _summed_graphs(graphs: list[Sparse], mask: Array, weights: Array) -> Sparse:
     """Add the views' graphs, so that a sample with few views counts as much as one with many."""
-    pairs = zip(views, weights.astype(np.float32), strict=True)
-    total = sum(view_graph(view, views.n_samples, k) * weight for view, weight in pairs)
-    factors = ((views.mask @ weights) ** -0.5).astype(np.float32)
+    total = sum(graph * np.float32(weight) for graph, weight in zip(graphs, weights, strict=True))
+    factors = ((mask @ weights) ** -0.5).astype(np.float32)
     return scale_columns(scale_rows(total, factors), factors)
