@@ -1,25 +1,31 @@
 """How right, and how costly, the evidence without labels is.
 
-    python benchmarks/evidence.py synthetic suite patterns cost report
+    python benchmarks/evidence.py structure synthetic suite patterns cost basis report
 
-`suite` and `cost` read the folder that IMVC_DATA names. Times are CPU times.
+`structure`, `suite`, `cost` and `basis` read the folder that IMVC_DATA names.
+Times are CPU times.
 """
 
 import argparse
 import os
 import resource
+import runpy
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+from no_structure import without_structure
 from scipy.optimize import linear_sum_assignment
 
 import imvc
+from imvc.evaluation.basis import find_basis
 from imvc.evaluation.scores import contingency
+from imvc.evaluation.structure import structure_behind
 from imvc.inputs.schema import convert
 from imvc.io import read_dataset, write_csv
 from imvc.numerics.eigen import top_eigen
@@ -30,15 +36,40 @@ from imvc.report import terminal
 MAX_COUNT = 15
 WIDTHS = [(12, 20, 16), (50, 100), (5, 8, 6), (30, 10, 20, 40)]
 NOISES = ["standard_normal", "random", "exponential"]
-CLUSTER = "import imvc.cli, imvc.report.html as html; {} imvc.cli.main()"
-WITHOUT_REPORT = "html.write_report = lambda *_, **__: None;"
+CLUSTER = "import sys, imvc.cli, imvc.report.outputs as outputs; {} imvc.cli.main()"
+WITHOUT_REPORT = (
+    "import imvc.evaluation.structure as s; s._test = lambda *_: s.Structure('untested', 1); "
+    "outputs.write_outputs = lambda *_: None; sys.argv.append('--no-refits');"
+)
 
 
-def suite_cases(n_cases):
-    for path in sorted(Path(os.environ["IMVC_DATA"], "suite").glob("*.npz")):
+def suite_cases(n_cases, folder="suite"):
+    for path in sorted(Path(os.environ["IMVC_DATA"], folder).glob("*.npz")):
         data = read_dataset(path)
         for seed, (mask, order) in enumerate(zip(data.masks[:n_cases], data.orders, strict=False)):
             yield path.stem, seed, data.views.hide(mask).take(order), data.labels[order]
+
+
+def structure(options):
+    """The verdicts after a fit. The test was tuned on the seeds below 300."""
+    verdicts = defaultdict(Counter)
+
+    def judge(kind, views, k, seed):
+        model = imvc.make("auto", k, random_state=seed).fit(views)
+        verdicts[kind][structure_behind(model, views).verdict] += 1
+
+    for seed in range(options.first_seed, options.first_seed + options.sets_without):
+        kind, views = without_structure(seed)
+        judge(f"none: {kind}", views, 2 + seed % 3, seed)
+    for name, seed, views, truth in suite_cases(options.cases, "field"):
+        judge(name, views, len(np.unique(truth)), seed)
+    for make in runpy.run_path(options.generators)["EASY"] if options.generators else ():
+        for seed in range(10, 20):
+            views, truth = make(np.random.default_rng(seed))
+            judge(f"easy: {make.__name__}", imvc.as_views(views), int(truth.max()) + 1, seed)
+    names = ["clusters", "continuum", "noise"]
+    rows = [[kind, *(counts[name] for name in names)] for kind, counts in verdicts.items()]
+    terminal.print_table(["data", *names], rows)
 
 
 def synthetic(options):
@@ -75,7 +106,7 @@ def errors_by_half(truth, model):
 
 def suite(options):
     rows = []
-    for name, seed, views, truth in suite_cases(options.cases):
+    for name, seed, views, truth in suite_cases(options.cases, options.folder):
         k = len(np.unique(truth))
         model = imvc.make(n_clusters=k, random_state=seed).fit(views)
         check = model.pattern_check_
@@ -131,6 +162,19 @@ def cost(options):
     terminal.print_table(["set", "samples", "one fit", "choosing in 2..12", "ratio"], rows)
 
 
+def basis(options):
+    """What the report's test for clusters and its refits cost, in fits."""
+    rows = []
+    for name, _, views, truth in [*suite_cases(1), *suite_cases(1, "field")]:
+        if views.n_samples <= 1_500:
+            model = imvc.make("auto", len(np.unique(truth)), random_state=0)
+            one = min(seconds(model.fit, views) for _ in range(2))
+            found, test = structure_behind(model, views), seconds(structure_behind, model, views)
+            rest = seconds(find_basis, model, views, found, True)
+            rows.append([name, len(views), one, test / one, rest / one, (test + rest) / one])
+    terminal.print_table(["set", "views", "one fit", "test", "refits", "both"], rows)
+
+
 def process_seconds(code, *arguments):
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run([sys.executable, "-c", code, *arguments], check=True, capture_output=True)
@@ -153,11 +197,19 @@ def report(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (synthetic, suite, patterns, cost, report)}
+    parts = {
+        part.__name__: part for part in (structure, synthetic, suite, patterns, cost, basis, report)
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--trials", type=int, default=44)
+    parser.add_argument("--sets-without", type=int, default=200, help="sets with no structure")
+    parser.add_argument("--first-seed", type=int, default=1_000)
+    parser.add_argument(
+        "--generators", help="a file whose EASY lists functions rng -> views, labels"
+    )
     parser.add_argument("--cases", type=int, default=3, help="masks of each set")
+    parser.add_argument("--folder", default="suite", help="the sets of the part `suite`")
     parser.add_argument("--up-to", type=int, default=MAX_COUNT, help="choose k if truly no larger")
     parser.add_argument("--sets", nargs="+", default=["breast", "msrc", "reuters", "handwritten"])
     chosen = parser.parse_args()

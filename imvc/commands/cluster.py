@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from imvc.commands import options
 from imvc.commands.annotations import Annotating, print_study, with_annotations
 from imvc.commands.inputs import Inputs, show_samples, with_inputs
 from imvc.commands.partitioned import Partitioned, reading_options
-from imvc.core.errors import ParameterError
+from imvc.core.errors import ImvcWarning, ParameterError
 from imvc.io.results.folder import DIGEST, ResultFolder, result_files
 from imvc.report import terminal
 
@@ -33,6 +34,9 @@ Counts = Annotated[
         help="The number of clusters, or a range to choose from. Without it, imvc chooses.",
     ),
 ]
+Refits = Annotated[
+    bool, typer.Option(help="Refit for the report: on subsamples, and without each view.")
+]
 
 
 @with_inputs
@@ -45,6 +49,7 @@ def cluster(
     method: options.Method = options.DEFAULT_METHOD,
     settings: options.Settings = None,
     seed: options.Seed = options.DEFAULT_SEED,
+    refits: Refits = True,
     force: options.Force = False,
     partitioned: Partitioned = False,
     scheduler: options.Scheduler = None,
@@ -67,8 +72,10 @@ def cluster(
         run_partitioned(fit, inputs, output, scheduler=scheduler, force=force)
         return
 
+    from imvc.io.overview import describe
     from imvc.io.results.clustering import write_embedding, write_labels, write_run
     from imvc.report.analysis import analyze
+    from imvc.report.basis_findings import basis_findings
     from imvc.report.outputs import write_outputs
 
     with terminal.show_progress("Reading"):
@@ -78,11 +85,23 @@ def cluster(
     # A manifest or a mask brings in files that the command line does not list.
     folder.inputs += dataset.shapes
     views, command = dataset.views, command_line()
+    for weakness in describe(views)["warnings"]:
+        warnings.warn(weakness, ImvcWarning, stacklevel=1)
     with terminal.show_progress("Clustering"):
         model, choice = fit_or_choose(model, views, counts)
     with terminal.show_progress("Analysing"):
-        shown = annotating.shown
-        analysis = analyze(model, views, annotations, show=shown, choice=choice, command=command)
+        analysis = analyze(
+            model,
+            views,
+            annotations,
+            show=annotating.shown,
+            choice=choice,
+            command=command,
+            refits=refits,
+        )
+    assert analysis.basis is not None
+    if choice is None and model.state_.n_clusters > 1:
+        analysis.basis.structure.warn_if_absent(model.state_.n_clusters)
     with terminal.show_progress("Writing"), folder.writing() as staging:
         write_labels(staging / "labels.csv", model)
         write_embedding(staging / "embedding.csv", model)
@@ -97,12 +116,16 @@ def cluster(
             notes=views.notes,
             pattern_check=model.pattern_check_,
             choice_of_k=analysis.choice,
+            basis=analysis.basis.record(),
             annotations=annotating.record(annotations),
         )
     if choice is not None:
         print_choice(choice)
     print_clusters(model)
     print_choices(model)
+    for finding in basis_findings(analysis.basis):
+        if finding.caution:
+            terminal.say(f"\n{finding.claim} {finding.detail}")
     print_study(analysis)
     print_written(folder)
 

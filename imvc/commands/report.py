@@ -46,6 +46,7 @@ def report(
         result, stale, force=force, inputs=annotating.files, expendable=[*redone, "run.json"]
     )
 
+    from imvc.evaluation.basis import Basis
     from imvc.io.results.clustering import update_run
     from imvc.model.pipeline import load
     from imvc.report.analysis import Analysis
@@ -58,7 +59,8 @@ def report(
         annotations = annotating.read(model, reading)
         digest = Digest.load(result / results.DIGEST, model)
         commands = f"{record.get('command')}\n{command}"
-        analysis = Analysis(model, digest, record.get("choice_of_k"), commands)
+        basis = Basis.from_record(record["basis"]) if record.get("basis") else None
+        analysis = Analysis(model, digest, record.get("choice_of_k"), commands, basis=basis)
         analysis = analysis.annotate(annotations, annotating.shown)
     with terminal.show_progress("Writing"), folder.writing() as staging:
         write_outputs(staging, analysis)

@@ -55,8 +55,6 @@ class Table:
         """Tell from the first rows what kind of values these are."""
         first = np.sort(values[:_N_LEARNED], axis=0)
         is_whole = (first == np.rint(first)).all(axis=0)
-        is_skewed = values.min() >= 0 and first[len(first) // 2].sum() < 0.85 * first.mean(0).sum()
-        is_counts = is_skewed and is_whole.all() and len(is_whole) > 10 and first.max() > 4
         steps = np.zeros(len(is_whole), np.float32)
         if len(steps) <= _MAX_JITTERED:
             gaps = np.diff(first, axis=0)
@@ -65,7 +63,7 @@ class Table:
             )
             smallest = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
             steps[is_discrete] = np.nan_to_num(smallest, posinf=0)[is_discrete]
-        return cls(values, bool(is_counts), bool(is_skewed and not is_whole.all()), steps)
+        return cls(values, are_counts(first), _is_skewed(first) and not is_whole.all(), steps)
 
     def prepared(self, rng: np.random.Generator) -> Array:
         """Return standardised columns, with counts normalised for depth and tails drawn in."""
@@ -82,6 +80,14 @@ class Table:
         low, middle, high = first[(np.array([0.05, 0.5, 0.95]) * len(first)).astype(np.intp)]
         spreads = np.where(high > low, high - low, first[-1] - first[0])
         return _standardized(np.arcsinh((values - middle) * reciprocal(spreads)))
+
+
+def are_counts(values: Array) -> bool:
+    """Tell whether a table holds many columns of counts, and no mere scores or events."""
+    is_wide = values.shape[1] > 10 and values.max() > 4
+    if not is_wide or values.min() < 0 or (values != np.rint(values)).any():
+        return False
+    return _is_skewed(values) or _is_skewed(values.mean(axis=0))
 
 
 def principal_scores(prepared: Array, n_axes: int | None = None) -> Array:
@@ -168,6 +174,10 @@ def _filled(values: Matrix, rng: np.random.Generator) -> Array:
     sizes = np.maximum(np.abs(lows), np.abs(highs))
     values *= np.where((sizes > 1e12) | (sizes < 1e-12), reciprocal(sizes), 1)
     return values.astype(np.float32)
+
+
+def _is_skewed(values: Array) -> bool:
+    return bool(values.min() >= 0 and np.median(values, 0).sum() < 0.85 * values.mean(0).sum())
 
 
 def _standardized(values: Array) -> Array:

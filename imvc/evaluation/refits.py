@@ -129,6 +129,14 @@ def mean_agreement(labels: Array, refits: list[Array]) -> float:
     return float(np.mean([adjusted_rand_score(labels[r >= 0], r[r >= 0]) for r in refits]))
 
 
+def best_jaccard(labels: Array, found: Array, n_clusters: int) -> Array:
+    """Return each cluster's Jaccard index with the most similar of a refit; NaN if not drawn."""
+    shared = overlaps(labels[found >= 0], found[found >= 0], n_clusters)
+    sizes = shared.sum(axis=1)
+    unions = np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
+    return np.where(sizes > 0, (shared / unions).max(axis=1), np.nan)
+
+
 def stays(labels: Array, others: Array, n_clusters: int) -> Array:
     """Tell for each sample whether two labellings agree, under their best matching."""
     return partners(labels, others, n_clusters)[labels] == others
@@ -162,14 +170,10 @@ def _disturb(data: Views, disturbance: Disturbance, n_clusters: int) -> tuple[Ar
 
 def _summarize(model: Pipeline, kinds: Array, refits: list[Array]) -> Stability:
     labels, n_clusters = model.labels_, count_clusters(model)
-    jaccard = np.full((len(refits), n_clusters), np.nan)
+    jaccard = np.array([best_jaccard(labels, found, n_clusters) for found in refits])
     stayed = np.full((len(refits), len(labels)), np.nan, dtype=np.float32)
     for run, found in enumerate(refits):
         drawn = found >= 0
-        shared = overlaps(labels[drawn], found[drawn], n_clusters)
-        sizes = shared.sum(axis=1)
-        unions = np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
-        jaccard[run, sizes > 0] = (shared / unions).max(axis=1)[sizes > 0]
         stayed[run, drawn] = stays(labels[drawn], found[drawn], n_clusters)
 
     def means(figures: Array) -> dict[str, Array]:

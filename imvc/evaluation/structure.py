@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +19,9 @@ from imvc.numerics.valleys import Valley, clearest_valley
 
 SIGNIFICANCE = 0.05
 MIN_SAMPLES = 12
+ABSENT = "The data shows no cluster structure."
 
+_NEAR_MISS = 0.15
 _MIN_DRAWS, _MAX_DRAWS = 2, 10
 # Chance gives about this z in any smooth cloud. A few draws may raise it, but not lower it.
 _USUAL_Z, _USUAL_SPREAD = 2.75, 0.12
@@ -56,6 +58,8 @@ class Structure:
         """The outcome in words."""
         p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
         no_valley = f"no clearer valley than in like data without clusters ({p})."
+        if self.p_value <= _NEAR_MISS:
+            no_valley += " That is a near miss, so more samples might show groups."
         match self.verdict:
             case "clusters":
                 return (
@@ -64,7 +68,7 @@ class Structure:
                 )
             case "continuum":
                 return (
-                    f"The samples form a continuum: they vary along shared factors, as in "
+                    f"The samples look like a continuum: they vary along shared factors, as in "
                     f"{self.view!r}, with {no_valley}"
                 )
             case "noise":
@@ -79,13 +83,15 @@ class Structure:
     def warn_if_absent(self, n_clusters: int) -> None:
         """Warn that so many clusters were cut from data that shows none."""
         if self.is_absent:
-            advice = f" Treat the {n_clusters} clusters as slices." * (n_clusters > 1)
-            message = f"The data shows no cluster structure. {self.reason}{advice}"
+            message = f"{ABSENT} {self.reason}{slices_advice(n_clusters)}"
             warnings.warn(message, ImvcWarning, stacklevel=3)
 
-    def record(self) -> dict[str, Any]:
-        """Return the outcome as plain data, ready for JSON."""
-        return asdict(self) | {"reason": self.reason}
+
+def slices_advice(n_clusters: int) -> str:
+    """Say what the clusters of data without structure are."""
+    return f" Treat the {n_clusters:,} clusters as slices, not as natural groups." * (
+        n_clusters > 1
+    )
 
 
 def find_structure(views: Any, *, mask: Any = None, random_state: Any = None) -> Structure:

@@ -1,4 +1,4 @@
-"""How sure a model is of each sample's label.
+"""How far the views support each sample's label. `calibration` makes a confidence of it.
 
 Each view has a classifier: from where a sample lies among that view's cluster centres, it gives a
 probability for each cluster, and it is trusted as far as it proved right on the training samples.
@@ -14,7 +14,8 @@ from imvc.numerics.centres import held_out_scores
 from imvc.numerics.linalg import TINY, one_hot
 from imvc.numerics.types import Array
 
-# No view is beyond doubt, so a further view that agrees always adds confidence.
+CONFIDENT = 0.8
+# No view is beyond doubt, so a further view that agrees always adds support.
 MAX_TRUST = 0.9
 MAX_DOUBT = 0.2
 
@@ -39,7 +40,7 @@ def learn_classifiers(
     return [_learn(view, labels[view.rows], n_clusters) for view in features]
 
 
-def confidence(
+def support(
     classifiers: Sequence[ViewClassifier | None], features: Views, memberships: Array
 ) -> Array:
     """Return the geometric mean of each label's membership and its probability by the views.

@@ -22,6 +22,8 @@ def check_state(state: FittedState) -> None:
     _expect(0 <= state.n_leading < len(state.stages), "the leading stages")
     _expect(len(state.classifiers) == n_views, "the view classifiers")
     _expect(state.voters is not None or all_can(state.stages, Ability.APPLY), "the training rows")
+    _shaped(state.calibration.slopes, (2,), "the calibration")
+    _shaped(state.calibration.offsets, (k,), "the calibration")
     _shaped(state.view_weights, (n_views,), "the view weights")
     for view, classifier in zip(state.schema, state.classifiers, strict=True):
         _shaped(view.means, (view.n_features,), f"the means of {view.name!r}")

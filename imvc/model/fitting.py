@@ -14,7 +14,8 @@ from imvc.core.parameters import Count, check_value
 from imvc.core.stages import Stage
 from imvc.inputs.schema import ViewSchema, check_fittable, convert
 from imvc.model import engine
-from imvc.model.confidence import ViewClassifier, learn_classifiers
+from imvc.model.calibration import Calibration, learn_calibration
+from imvc.model.confidence import ViewClassifier, learn_classifiers, support
 from imvc.model.engine import Run
 from imvc.model.equal_rows import distinct_rows, equalized, first_equal, row_keys
 from imvc.model.keywords import with_preparations
@@ -112,22 +113,29 @@ def state_of(
     seed: int,
     n_samples_seen: int,
     classifiers: Sequence[ViewClassifier | None] = (),
+    calibration: Calibration | None = None,
 ) -> FittedState:
     """Return what a finished run has learned, as yet without per-sample results.
 
-    The view classifiers are learned from the run, unless some are given.
+    The view classifiers and the calibration are learned from the run, unless they are given.
     """
     consensus, weights = run.value, run.value.view_weights
-    labels = consensus.memberships[:, cluster_order].argmax(axis=1)
+    memberships = consensus.memberships[:, cluster_order]
+    labels = memberships.argmax(axis=1)
     has_maps = engine.all_can(run.stages, Ability.APPLY)
     embedding = engine.embedding_of(consensus)
+    classifiers = classifiers or learn_classifiers(run.features, labels, len(cluster_order))
+    if calibration is None:
+        backing = support(classifiers, run.features, memberships)
+        calibration = learn_calibration(run.features, embedding, backing, memberships)
     return FittedState(
         schema=schema,
         stages=list(run.stages),
         n_leading=run.n_leading,
         cluster_order=cluster_order,
         n_dimensions=embedding.shape[1],
-        classifiers=classifiers or learn_classifiers(run.features, labels, len(cluster_order)),
+        classifiers=classifiers,
+        calibration=calibration,
         view_weights=None if weights is None else np.asarray(weights) / np.sum(weights),
         history=run.history,
         choices=engine.joined_choices({each.name: [] for each in schema}, run.choices),

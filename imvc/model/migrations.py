@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 Content = dict[str, Any]
 
 
@@ -13,6 +15,11 @@ def _from_format_1(old: Content) -> Content:
     fitted: Content = {name: old[f"{name}_"] for name in same.split()} | {
         "n_dimensions": old["embedding_"].shape[1],
         "classifiers": [each and each | {"kappa": each["skill"]} for each in old["witnesses_"]],
+        # These leave the support, which format 1 gave as the confidence, as it is.
+        "calibration": {
+            "slopes": np.array([1.0, 0]),
+            "offsets": np.zeros(len(old["cluster_order_"])),
+        },
         "choices": {name: [] for name in old["view_names_"]},
         "profiles": None,
         "voters": old["neighbors_"],

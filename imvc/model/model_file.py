@@ -16,6 +16,7 @@ from imvc.core.kinds import Kind
 from imvc.inputs.schema import ViewSchema
 from imvc.model import stored_values
 from imvc.model.atomic import atomic_path
+from imvc.model.calibration import Calibration
 from imvc.model.confidence import ViewClassifier
 from imvc.model.consistency import check_samples, check_state
 from imvc.model.migrations import MIGRATIONS
@@ -30,10 +31,11 @@ KeepSamples = bool | Literal["beside"]
 # A change here needs a new FORMAT_VERSION and an entry in MIGRATIONS.
 PARAMETERS = ("n_clusters", "random_state", "landmarks", "name")
 FIELDS: dict[type, str] = {
-    FittedState: "schema stages n_leading cluster_order n_dimensions classifiers view_weights "
-    "history choices seed n_samples_seen profiles voters warm_up samples",
+    FittedState: "schema stages n_leading cluster_order n_dimensions classifiers calibration "
+    "view_weights history choices seed n_samples_seen profiles voters warm_up samples",
     ViewSchema: "name kind n_features feature_names categories means is_sparse",
     ViewClassifier: "weights offsets kappa",
+    Calibration: "slopes offsets",
     Profile: "n_rows means deviations columns centres scales partners signs summary "
     "repeatability skewness is_whole",
     Voters: "views memberships embedding",
@@ -54,6 +56,7 @@ def write_model(
         "schema": [_record(_without_ids(each)) for each in state.schema],
         "classifiers": list(map(_record, state.classifiers)),
         "profiles": state.profiles and list(map(_record, state.profiles)),
+        "calibration": _record(state.calibration),
         "voters": _record(state.voters),
         "samples": _record(state.results) if keep_samples is True else None,
     }
@@ -92,6 +95,7 @@ def read_model(path: Path) -> tuple[dict[str, Any], FittedState]:
             "schema": [_restore(ViewSchema, each) for each in fitted["schema"]],
             "classifiers": [_restore(ViewClassifier, each) for each in fitted["classifiers"]],
             "profiles": fitted["profiles"] and [_restore(Profile, p) for p in fitted["profiles"]],
+            "calibration": _restore(Calibration, fitted["calibration"]),
             "voters": _restore(Voters, fitted["voters"]),
             "samples": _restore(SampleResults, fitted["samples"]),
         }

@@ -60,7 +60,7 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
     labels_ : int array of shape (n_samples,)
         Cluster 0 is the largest.
     confidence_ : array of shape (n_samples,)
-        From 0 to 1; higher when a sample has more views and they agree on its cluster.
+        The estimated chance that the sample keeps its cluster in a refit on 80% of the samples.
     pattern_check_ : dict
         The test of whether the clusters follow the pattern of missing views.
     memberships_ : array of shape (n_samples, n_clusters)
@@ -213,7 +213,7 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         `align` first gives its columns their training means and deviations.
         """
         data = self._admitted(views, mask, align, check, defer=True)
-        return self.with_state(self.state_.placing(data))
+        return self.with_state(self.state_.placing(data, are_new=True))
 
     def admit(
         self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True

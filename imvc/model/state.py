@@ -12,11 +12,13 @@ from imvc.core.errors import ImvcError
 from imvc.core.stages import Stage
 from imvc.inputs.schema import ViewSchema, convert
 from imvc.model.blocks import by_blocks
-from imvc.model.confidence import ViewClassifier, confidence
+from imvc.model.calibration import Calibration
+from imvc.model.confidence import ViewClassifier, support
 from imvc.model.engine import Choices, History, apply_stages, embedding_of
 from imvc.model.equal_rows import first_equal, row_keys
 from imvc.model.pattern_check import check_pattern
 from imvc.model.profiles import Profiles
+from imvc.model.typicality import typicality
 from imvc.model.voting import Voters
 from imvc.model.warm_up import Buffer
 from imvc.numerics.types import Array, Matrix
@@ -71,6 +73,7 @@ class FittedState:
     cluster_order: Array
     n_dimensions: int
     classifiers: Sequence[ViewClassifier | None]
+    calibration: Calibration
     view_weights: Array | None
     history: History
     choices: Choices
@@ -114,8 +117,8 @@ class FittedState:
     def outcomes(self, features: Views, consensus: Consensus) -> tuple[Array, Matrix, Array]:
         """Return the memberships, embedding and confidence that a consensus stands for."""
         memberships = consensus.memberships[:, self.cluster_order]
-        sureness = confidence(self.classifiers, features, memberships)
-        return memberships, embedding_of(consensus), sureness
+        backing = support(self.classifiers, features, memberships)
+        return memberships, embedding_of(consensus), self.calibration.chances(backing, memberships)
 
     def describing(
         self, data: Views, outcomes: Sequence[Matrix], rows: Array | None
@@ -124,17 +127,22 @@ class FittedState:
         parts = outcomes if rows is None else [part[rows] for part in outcomes]
         return replace(self, samples=SampleResults(data.sample_ids, data.mask, *parts))
 
-    def placing(self, data: Views) -> "FittedState":
-        """Return this state with results for new samples, whose views match the schema."""
+    def placing(self, data: Views, *, are_new: bool = False) -> "FittedState":
+        """Return this state with results for samples whose views match the schema.
+
+        If they `are_new`, any that is unlike the training samples loses confidence.
+        """
 
         def place(start: int, stop: int) -> tuple[Matrix, ...]:
-            block = convert(self.schema, data.between(start, stop))
+            given = data.between(start, stop)
+            block = convert(self.schema, given)
             keys, features = row_keys(block), self.features(block)
             if self.voters is None:
                 consensus = apply_stages(self.stages[self.n_leading :], features)
             else:
                 consensus = self.voters.place(features)
-            return keys, *self.outcomes(features, consensus)
+            *results, confidence = self.outcomes(features, consensus)
+            return keys, *results, confidence * (typicality(self.profiles, given) if are_new else 1)
 
         keys, *outcomes = by_blocks(place, data.n_samples, "assigning samples")
         return self.describing(data, outcomes, first_equal(self.schema, data, keys))
@@ -146,6 +154,7 @@ class FittedState:
             self,
             cluster_order=self.cluster_order[order],
             classifiers=[each and each.renumbered(order) for each in self.classifiers],
+            calibration=self.calibration.renumbered(order),
             samples=replace(self.results, memberships=memberships),
         )
 

@@ -58,7 +58,9 @@ def _updated(state: FittedState, chunk: Views) -> FittedState:
         for profile, view in zip(state.profiles, chunk, strict=True)
     ]
     n_seen += chunk.n_samples
-    new = state_of(run, schema, profiles, state.cluster_order, state.seed, n_seen, standing)
+    new = state_of(
+        run, schema, profiles, state.cluster_order, state.seed, n_seen, standing, state.calibration
+    )
     classifiers = [a or b for a, b in zip(new.classifiers, state.classifiers, strict=True)]
     new = replace(new, classifiers=classifiers, choices=joined_choices(state.choices, new.choices))
     first = first_equal(schema, converted, row_keys(converted))

@@ -10,10 +10,12 @@ import pandas as pd
 from imvc.core.errors import ParameterError
 from imvc.evaluation.annotated import annotated
 from imvc.evaluation.associations import association_table, by_strength, cluster_traits
+from imvc.evaluation.basis import Basis, find_basis
 from imvc.evaluation.cluster_count import Choice
 from imvc.evaluation.features import Explanation, explain_embedding, rank_markers
 from imvc.evaluation.fitted import views_behind
 from imvc.evaluation.recurrence import Recurrence, recurrence
+from imvc.evaluation.structure import structure_behind
 from imvc.evaluation.survival import Survival, survival
 from imvc.inputs.cells import text_array
 from imvc.inputs.schema import source_columns
@@ -44,6 +46,8 @@ class Analysis:
     recurrence : Recurrence
     shown : list of str
         The annotations in the figures.
+    basis : Basis
+        The test for clusters, the refits, and the covariates that the clusters follow.
     is_second_cohort : bool
         Whether the model placed these samples, and was fitted on others.
     n_shared : int
@@ -67,6 +71,7 @@ class Analysis:
     shown: list[str] = field(default_factory=list)
     is_second_cohort: bool = False
     n_shared: int = 0
+    basis: Basis | None = None
 
     @property
     def clustered_annotations(self) -> list[str]:
@@ -101,9 +106,10 @@ def analyze(
     choice: Choice | None = None,
     first: Analysis | str | PathLike[str] | None = None,
     command: str | None = None,
+    refits: bool = True,
     mask: Any = None,
 ) -> Analysis:
-    """Find a clustering's markers, explain its embedding, and test its annotations.
+    """Find what a clustering rests on and its markers, and test its annotations.
 
     Parameters
     ----------
@@ -119,6 +125,8 @@ def analyze(
         If `views` are a second cohort: the first one's analysis, result folder or model file.
     command : str
         The command that reproduces the result.
+    refits : bool
+        Whether to refit on subsamples and without each view, which costs up to five fits.
     """
     data = views_behind(model, views, mask)
     ranked, explained = rank_markers(model, data), explain_embedding(model, data)
@@ -131,7 +139,8 @@ def analyze(
     elif show:
         raise ParameterError("There are no annotations to show.")
     if first is None:
-        return found
+        structure = choice.structure if choice else structure_behind(model, data)
+        return replace(found, basis=find_basis(model, data, structure, refits))
     if isinstance(first, Analysis):
         known = FirstCohort(first.markers, first.traits, first.model.sample_ids_)
     else:

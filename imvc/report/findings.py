@@ -4,47 +4,54 @@ import numpy as np
 import pandas as pd
 
 from imvc.core.errors import examples
+from imvc.evaluation.drivers import IDLE_AGREEMENT
+from imvc.evaluation.structure import ABSENT, slices_advice
+from imvc.model.confidence import CONFIDENT
 from imvc.model.pattern_check import describe_statistic
 from imvc.model.pipeline import Pipeline
 from imvc.report.analysis import Analysis
+from imvc.report.basis_findings import basis_findings
 from imvc.report.study_findings import study_findings
-from imvc.report.wording import Finding, counted, percent
+from imvc.report.wording import Finding, counted, joined, percent
 
-CONFIDENT, DOUBTFUL = 0.8, 0.6
-_IDLE_AGREEMENT = 0.1
+DOUBTFUL = 0.6
 _LARGE_EFFECT = 0.8
 
 
 def findings(analysis: Analysis, contributions: pd.DataFrame) -> list[Finding]:
     """Return what a reader should know first, the reasons for caution at the top."""
-    model, choice = analysis.model, analysis.choice
+    model, basis = analysis.model, analysis.basis
     found = [_clusters(analysis), *study_findings(analysis)]
-    if choice is not None and not choice["has_structure"]:
-        # Slices of noise are placed confidently and have markers too; saying so would mislead.
-        found += [finding for finding in _pattern(model) if finding.caution]
+    evidence = [*(basis_findings(basis) if basis else ()), *_pattern(model)]
+    if _lacks_structure(analysis):
+        # Slices of a continuum are stable and have markers too; saying so would mislead.
+        found += [finding for finding in evidence if finding.caution]
     elif len(np.unique(model.labels_)) > 1:
-        found += [_confidence(model), *_pattern(model)]
+        found += [_confidence(model), *evidence]
         if not analysis.is_second_cohort:
             found += [*_views(contributions), *_markers(analysis.digest.markers)]
     return sorted(found, key=lambda finding: not finding.caution)
 
 
+def _lacks_structure(analysis: Analysis) -> bool:
+    if analysis.basis:
+        return analysis.basis.structure.is_absent
+    return analysis.choice is not None and not analysis.choice["has_structure"]
+
+
 def _clusters(analysis: Analysis) -> Finding:
     model, choice = analysis.model, analysis.choice
     sizes = np.sort(np.bincount(model.labels_, minlength=model.memberships_.shape[1]))[::-1]
-    if choice is not None and not choice["has_structure"]:
-        return Finding("The data shows no cluster structure.", choice["reason"], caution=True)
-    filled = sizes[sizes > 0]
+    filled, tested = sizes[sizes > 0], analysis.basis.structure.reason if analysis.basis else ""
+    if _lacks_structure(analysis):
+        detail = (choice["reason"] if choice else tested) + slices_advice(len(filled))
+        return Finding(ABSENT, detail, caution=True)
     claim = f"The {counted(sizes.sum(), 'sample')} were put in {counted(len(filled), 'cluster')}"
     if 1 < len(filled) <= 5 and filled[0] < 1_000:
         claim += f", of {', '.join(f'{size:,}' for size in filled[:-1])} and {filled[-1]:,}"
     elif len(filled) > 1:
         claim += f", of {filled[-1]:,} to {filled[0]:,} samples"
-    detail = (
-        "That number was given; whether the data has clusters at all was not tested."
-        if choice is None
-        else choice["reason"]
-    )
+    detail = choice["reason"] if choice else f"That number was given. {tested}"
     if analysis.is_second_cohort:
         detail = "The clusters are the first cohort's: nothing was refitted."
     if len(filled) < len(sizes):
@@ -55,7 +62,10 @@ def _clusters(analysis: Analysis) -> Finding:
 def _confidence(model: Pipeline) -> Finding:
     confidence, counts = model.confidence_, model.mask_.sum(axis=1)
     sure, unsure = np.mean(confidence >= CONFIDENT), int(np.sum(confidence < DOUBTFUL))
-    detail = f"That means {CONFIDENT} or more; {counted(unsure, 'sample')} fell below {DOUBTFUL}."
+    detail = (
+        f"That means an estimated chance of {CONFIDENT} or more of keeping their cluster in a "
+        f"refit; {counted(unsure, 'sample')} fell below {DOUBTFUL}."
+    )
     if (fewest := counts.min()) < (most := counts.max()):
         detail += (
             f" The mean is {confidence[counts == most].mean():.2f} with {most} views and "
@@ -87,19 +97,19 @@ def _pattern(model: Pipeline) -> list[Finding]:
 
 
 def _views(contributions: pd.DataFrame) -> list[Finding]:
-    idle = contributions.index[contributions["agreement"] < _IDLE_AGREEMENT]
+    idle = contributions.index[contributions["agreement"] < IDLE_AGREEMENT]
     if len(idle) == len(contributions):
         detail = "Each view alone places samples little better than chance."
         return [Finding("No view backs the clusters.", detail, caution=True)]
     if len(contributions) == 1:
         return []
     shares = contributions["contribution"].sort_values(ascending=False, kind="stable")
-    if shares.iloc[0] < 1.25 * shares.iloc[-1]:
-        claim = "The views contribute about equally."
-    elif shares.iloc[0] < 1.25 * shares.iloc[1]:
-        claim = "No single view dominates."
+    # Predicting the clusters is not deciding them, which only leaving a view out can show.
+    leading = shares.index[1.25 * shares > shares.iloc[0]]
+    if len(leading) == len(shares):
+        claim = "Each view alone predicts the clusters about equally well."
     else:
-        claim = f"The view {shares.index[0]!r} contributes most."
+        claim = f"The clusters are best predicted by {joined(map(repr, leading), 4)}."
     listed = ", ".join(f"{name!r} {percent(share)}" for name, share in shares.head(4).items())
     detail = f"The {'largest ' * (len(shares) > 4)}shares: {listed}."
     if len(idle):

@@ -15,6 +15,7 @@ from imvc.model.pipeline import Pipeline
 from imvc.numerics.types import Array
 from imvc.report import charts, palettes, wording
 from imvc.report.analysis import Analysis, analyze
+from imvc.report.basis_findings import decisive
 from imvc.report.figures.canvas import Drawing
 from imvc.report.figures.gallery import draw_figures
 from imvc.report.figures.matrices import leading_dimensions
@@ -63,6 +64,8 @@ def render_analysis(analysis: Analysis, figures: dict[str, Drawing]) -> str:
         traits=_described(analysis, len(clusters)),
         patterns=charts.patterns(model),
         contributions=contributions,
+        basis=analysis.basis,
+        decisive=decisive(analysis.basis) if analysis.basis else [],
         traces=charts.traces(model),
         methods=methods_text(analysis),
     )

@@ -52,7 +52,8 @@ def methods_text(analysis: Analysis) -> tuple[list[str], list[str]]:
     """Return the paragraphs and the references as plain text."""
     model, papers = analysis.model, _papers(analysis.model)
     parts = [
-        [*_data(analysis), *_method(analysis, papers), *_count(analysis), *_features(analysis)],
+        [*_data(analysis), *_method(analysis, papers), *_count(analysis)],
+        [*_basis(analysis), *_features(analysis)],
         [*_associations(analysis), *_survival(analysis), *_recurrence(analysis)],
     ]
     used = versions(model, ["statsmodels"] * bool(analysis.survival))
@@ -164,6 +165,25 @@ def _count(analysis: Analysis) -> Iterator[str]:
         yield choice["reason"]
     elif not analysis.is_second_cohort:
         yield f"The number of clusters, {k}, was set by the analyst."
+
+
+def _basis(analysis: Analysis) -> Iterator[str]:
+    if (basis := analysis.basis) is None:
+        return
+    yield (
+        "Cluster structure was tested by the clearest density valley in each view's principal "
+        "components, against a factor copula with the view's values and leading correlations."
+    )
+    if not analysis.choice:
+        yield basis.structure.reason
+    if basis.n_refits:
+        yield (
+            f"Stability is each cluster's mean Jaccard index in {counted(basis.n_refits, 'refit')} "
+            f"on 80% of {basis.n_samples:,} samples."
+        )
+    if basis.omissions:
+        names = joined(repr(each.view) for each in basis.omissions)
+        yield f"The method was also refitted without each of {names}."
 
 
 def _features(analysis: Analysis) -> Iterator[str]:

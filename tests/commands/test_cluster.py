@@ -55,6 +55,31 @@ def test_run_json_holds_enough_to_repeat_the_run(run):
     assert contents("again")["labels.csv"] == contents("out")["labels.csv"]
 
 
+def test_cluster_gives_every_warning_of_inspect(run):
+    pd.read_csv("a.csv", index_col=0).head(8).assign(same=1).to_csv("few.csv")
+    expected = json.loads(run("inspect few.csv b.csv --json").stdout)["warnings"]
+    output = " ".join(run("cluster few.csv b.csv -k 3 -o out").output.split())
+    assert len(expected) >= 2
+    assert [text for text in expected if text not in output] == []
+
+
+def test_a_given_k_is_tested_too_and_the_evidence_outlasts_a_new_report(run, rng):
+    line = rng.random((90, 1)) * rng.normal(size=12) + 0.1 * rng.normal(size=(90, 12))
+    pd.DataFrame(line, pd.read_csv("truth.csv")["id"]).add_prefix("x").to_csv("line.csv")
+    assert "continuum" in run("cluster line.csv -k 3 -o out").output
+    run("report out --annotations truth.csv")
+    page = Path("out/report.html").read_text()
+    assert "look like a continuum" in page
+    assert "<th>Stability" in page
+
+
+def test_refits_can_be_skipped(run):
+    run(f"{CLUSTER} --no-refits")
+    basis = json.loads(Path("out/run.json").read_text())["basis"]
+    assert (basis["n_refits"], basis["omissions"]) == (0, [])
+    assert basis["structure"]["verdict"] == "clusters"
+
+
 def test_without_a_seed_two_runs_agree(run):
     for folder in ("one", "two"):
         run(f"cluster a.csv b.csv c.csv -k 7 -o {folder}")

@@ -23,6 +23,26 @@ def test_confidence_rises_with_views_and_falls_when_they_disagree(method):
     assert torn < two
 
 
+@pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
+@pytest.mark.parametrize("separation", [0.01, 4, 12])
+def test_confidence_is_about_the_chance_of_staying_in_a_refit(separation):
+    views, mask, _ = imvc.make_blobs((70, 60, 50), separation=separation, seed=1)
+    model = imvc.make("auto", 3, random_state=0).fit(views, mask=mask)
+    stayed = imvc.stability(model, views, mask=mask, runs=8).samples["subsampled"]
+    assert model.confidence_.mean() == pytest.approx(stayed.mean(), abs=0.15)
+    assert (np.mean(model.confidence_ >= 0.8) < 0.1) == (separation < 1)
+
+
+def test_a_sample_unlike_any_in_training_has_little_confidence(rng):
+    views, _, _ = imvc.make_blobs((100, 100), separation=12)
+    model = imvc.make("auto", 2, random_state=0).fit([view[::2] for view in views])
+    new = [view[1::2].copy() for view in views]
+    new[0][0] *= 30
+    confidence = model.assign(new).confidence_
+    assert confidence[0] < 0.1
+    assert np.mean(confidence[1:] > 0.8) > 0.95
+
+
 def test_confidence_depends_on_no_other_sample(separated):
     views, _, model = separated
     alone = model.assign(views.take(np.array([7])))

@@ -18,7 +18,8 @@ from imvc.numerics.neighbors import nearest_neighbors
 
 MARKUP = '"><img src=x onerror=alert(1)>$^{{7*7}}$'
 SECTIONS = (
-    "findings sizes survival annotations patterns map separation views markers dimensions k methods"
+    "findings sizes survival annotations patterns map separation views "
+    "omissions markers dimensions k methods"
 )
 
 

@@ -1,0 +1,133 @@
+"""Whether confidence is the chance of staying with one's cluster in a refit.
+
+    python benchmarks/confidence.py check    # on the field sets, and on shuffled copies
+    python benchmarks/confidence.py train    # the coefficients for imvc/model/calibration.py
+
+Both read the folder that IMVC_DATA names. `train` uses each set's second mask, `check` its first.
+"""
+
+import argparse
+import os
+import warnings
+from pathlib import Path
+
+import numpy as np
+from no_structure import shuffle_columns, without_structure
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+
+import imvc
+from imvc.evaluation.refits import Disturbance, refit, stays
+from imvc.inputs.schema import convert
+from imvc.io import read_dataset
+from imvc.model import calibration
+from imvc.model.confidence import CONFIDENT, support
+from imvc.report import terminal
+
+N_DRAWN = 150
+# A slice of noise may well come back in a refit. Its chance is taught as this much lower.
+NOISE_CHANCE = 0.75
+
+
+def real_sets(case, *folders):
+    for folder in folders:
+        for path in sorted(Path(os.environ["IMVC_DATA"], folder).glob("*.npz")):
+            data = read_dataset(path)
+            views = data.views.hide(data.masks[case]).take(data.orders[case])
+            yield path.stem, views, len(np.unique(data.labels))
+
+
+def staying(model, views, runs):
+    """Each sample's share of the refits on 80% of the samples in which it kept its cluster."""
+    stayed = np.full((runs, views.n_samples), np.nan)
+    for run in range(runs):
+        found = refit((clone(model), views), Disturbance("subsampled", model.seed_, run))
+        drawn = found >= 0
+        stayed[run, drawn] = stays(model.labels_[drawn], found[drawn], model.n_clusters)
+    return np.nanmean(stayed, axis=0)
+
+
+def print_tenths(claimed, measured, title):
+    claimed, measured = np.concatenate(claimed), np.concatenate(measured)
+    by_rank = np.array_split(np.argsort(claimed), 10)
+    by_value = [np.flatnonzero(np.minimum(claimed * 10, 9).astype(int) == t) for t in range(10)]
+    for name, parts in (("rank", by_rank), ("value", by_value)):
+        rows = [(len(p), claimed[p].mean(), measured[p].mean()) for p in parts if len(p)]
+        terminal.print_table(["samples", "claimed", "stayed"], rows, f"{title}, tenths by {name}")
+
+
+def check(options):
+    claimed, measured, rows = [], [], []
+    for name, views, k in real_sets(0, "field"):
+        model = imvc.make(options.method, k, random_state=1)
+        noise = clone(model).fit(shuffle_columns(views, np.random.default_rng(1)))
+        claimed.append(model.fit(views).confidence_)
+        measured.append(staying(model, views, options.runs))
+        sure = np.mean(noise.confidence_ >= CONFIDENT)
+        rows.append([name, claimed[-1].mean(), measured[-1].mean(), sure])
+    rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
+    terminal.print_table(["set", "claimed", "stayed", "confident when shuffled"], rows)
+    print_tenths(claimed, measured, "All samples")
+    drawn = [np.random.default_rng(0).choice(len(each), 1_000) for each in claimed]
+    print_tenths(*(list(map(np.take, x, drawn)) for x in (claimed, measured)), "Sets alike")
+
+
+def lessons(rng):
+    """Yield a data set's name, its kind, a method, views and a number of clusters."""
+    for name, views, k in [*real_sets(1, "field", "suite"), *real_sets(2, "field")]:
+        small = views.take(np.sort(rng.permutation(views.n_samples)[: rng.choice([200, 800])]))
+        if k <= 30:
+            yield name, "true", "auto", views, k
+            yield name, "other", str(rng.choice(["auto", "concat"])), small, int(rng.integers(2, 9))
+            yield name, "noise", "auto", shuffle_columns(small, rng), int(rng.choice([2, 3, k]))
+    for seed in range(24):
+        k, widths = 2 + seed % 4, [(12, 20, 16), (50, 100), (30,)][seed % 3]
+        arrays, mask, _ = imvc.make_blobs(
+            rng.integers(20, 150, k), widths, separation=[3, 5, 8, 12][seed // 6], seed=seed
+        )
+        yield "blobs", "other", ["auto", "concat"][seed % 5 == 0], imvc.as_views(arrays, mask), k
+    for seed in range(0, 100, 10):
+        yield "noise", "noise", "auto", without_structure(seed)[1], 2 + seed % 3
+
+
+def regress(signs, chances):
+    outcomes, weights = np.repeat([1, 0], len(chances)), np.r_[chances, 1 - chances]
+    model = LogisticRegression(fit_intercept=False, max_iter=1_000)
+    return model.fit(np.r_[signs, signs], outcomes, weights)
+
+
+def train(options):
+    rng, tasks, signs, chances = np.random.default_rng(0), [], [], []
+    for name, kind, method, views, k in lessons(rng):
+        model = imvc.make(method, k, random_state=0).fit(views)
+        features = model.state_.features(convert(model.schema_, views))
+        backing = (
+            support(model.state_.classifiers, features, model.memberships_),
+            model.memberships_,
+        )
+        shared = calibration.cluster_signs(features, model.embedding_, *backing)
+        drawn = rng.choice(views.n_samples, N_DRAWN)
+        signs.append(np.r_[calibration.sample_signs(*backing), shared[:, model.labels_]].T[drawn])
+        stayed = staying(model, views, options.runs)[drawn]
+        chances.append(stayed * (NOISE_CHANCE if kind == "noise" else 1))
+        tasks.append((name, kind))
+    (names, kinds), signs, chances = np.transpose(tasks), np.array(signs), np.array(chances)
+    claimed = []
+    for task in np.flatnonzero(kinds == "true"):
+        others = names != names[task]
+        model = regress(np.vstack(signs[others]), chances[others].ravel())
+        claimed.append(model.predict_proba(signs[task])[:, 1])
+    print_tenths(claimed, chances[kinds == "true"], "Each real set left out of the training")
+    found = regress(np.vstack(signs), chances.ravel()).coef_[0].round(2).tolist()
+    keys = [*calibration.SAMPLE_COEFFICIENTS, *calibration.CLUSTER_COEFFICIENTS]
+    terminal.say(str(dict(zip(keys, found, strict=True))))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", choices=["check", "train"])
+    parser.add_argument("--runs", type=int, default=6, help="refits of each data set")
+    parser.add_argument("--method", default="auto", help="the method to check")
+    chosen = parser.parse_args()
+    warnings.simplefilter("ignore", imvc.ImvcWarning)
+    {"check": check, "train": train}[chosen.part](chosen)
