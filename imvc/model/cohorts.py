@@ -138,7 +138,7 @@ def _change_by_depth(state: FittedState, position: int, rows: Matrix, levelled: 
     with np.errstate(all="ignore"):
         features, labels = outputs(levelled)
         changes = [
-            (np.linalg.norm(new - features) / np.linalg.norm(features), 2 * np.mean(own != labels))
+            (np.linalg.norm(new - features) / np.linalg.norm(features), np.mean(own != labels))
             for new, own in map(outputs, (rows, 3 * levelled))
         ]
     return float(np.max(changes))

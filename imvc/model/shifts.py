@@ -47,6 +47,8 @@ def find_shift(profile: Profile, rows: Matrix, *, any_depth: bool = False) -> Sh
     if any_depth:
         beyond = beyond._replace(size=0, distance=0)
     what = next(_differences(profile, probe, found, beyond), None)
+    if what is None and not any_depth and (factor := _common_factor(profile, probe)):
+        what = f"its columns' means and deviations are about {factor:.2g} times those in training"
     return None if what is None else Shift(what)
 
 
@@ -148,6 +150,26 @@ def _is_displaced(profile: Profile, probe: Array) -> bool:
     moved = np.median(steps / np.maximum(scales, deviations[varies]))
     if low < 0.7 or high > 1.5 * low or moved < 0.7 + 1 / np.sqrt(profile.n_rows):
         return False
+    return _keeps_pairs(profile, probe)
+
+
+def _common_factor(profile: Profile, probe: Array) -> float | None:
+    """Return the large factor by which the rows are the whole training data over again, if any.
+
+    Where rows differ much in size, each one of a rescaled cohort may still be within their range.
+    """
+    means, deviations = moments(probe)
+    if len(probe) < 2 * MIN_ROWS or (varies := deviations > 0).mean() < 0.9:
+        return None
+    centres, scales = (x[profile.columns][varies] for x in (profile.means, profile.deviations))
+    low, factor, high = np.quantile(deviations[varies] / scales, [0.25, 0.5, 0.75])
+    if 1 / 5 < factor < 5 or high > 2 * low:
+        return None
+    is_same = np.median(abs(means[varies] / factor - centres) / scales) < 0.2
+    return float(factor) if is_same and _keeps_pairs(profile, probe) else None
+
+
+def _keeps_pairs(profile: Profile, probe: Array) -> bool:
     usual = profile.repeatability[2]
     return bool(usual > _CORRELATED and _agreement(profile, probe) > 0.7 * usual)
 

@@ -151,3 +151,12 @@ def test_a_few_absent_columns_are_empty_cells():
             np.testing.assert_allclose(model.predict_proba({"rna": table}), expected, atol=1e-6)
     with pytest.raises(imvc.DataError, match="lacks 9 of the 80 columns"):
         model.predict({"rna": new.iloc[:, 9:]})
+
+
+def test_rescaling_is_refused_where_single_rows_vary_as_much():
+    sizes = np.random.default_rng(0).lognormal(0, 1.3, (2, 150, 1)).clip(None, 12)
+    old, new = (size * 2 ** expression(seed)[0] for seed, size in enumerate(sizes, 1))
+    model = imvc.Pipeline(["mean-fill", "concatenate", "kmeans"], 3).fit({"rna": old})
+    model.predict({"rna": new})
+    with pytest.raises(imvc.DataError, match="times those in training"):
+        model.predict({"rna": new / 10})
