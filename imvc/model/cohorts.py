@@ -29,7 +29,7 @@ _N_CHECKED_ROWS = 400
 _N_DEPTH_ROWS = 50
 _UNCHANGED = 0.02
 # Log-ratios and TF-IDF remove most of the effect of depth on true counts, and not all.
-_LITTLE_CHANGED = 0.3
+_LITTLE_CHANGED = 0.45
 
 
 def admitted(state: FittedState, data: Views, *, align: bool, check: bool) -> Views:
