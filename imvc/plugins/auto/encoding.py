@@ -44,7 +44,7 @@ def encodings(view: View, setting: str, width: int, context: Context) -> list[En
     values, name, rng = prepared(view.values, preparation), preparation["name"], context.rng
     by_angle = name in ("damped-tfidf", "events") and is_counts(values)
     if by_angle:
-        reductions = {"topics": topics(values, width, rng)}
+        reductions = {"truncated SVD": topics(values, width, rng)}
     elif name in _POWERS:
         reductions = {"principal components": components(values, _POWERS[name], width, rng)}
     else:

@@ -7,6 +7,7 @@ import numpy as np
 
 from imvc import Context, DataError, ParameterError, PerView, Representation, View, Views
 from imvc.numerics.linalg import (
+    column_moments,
     dense,
     reciprocal,
     row_squares,
@@ -115,7 +116,7 @@ class Unskew(Preparation):
     """Pull in lone, remote rows, and take square roots if the columns skew to the right.
 
     A row entered in the wrong unit would decide every column's scale. Rows are pulled towards the
-    median, to the distance of the furthest one that has companions, so a rare cluster stays put.
+    centre, to the distance of the furthest one that has companions, so a rare cluster stays put.
     """
 
     needs_non_negative = False
@@ -126,7 +127,7 @@ class Unskew(Preparation):
         learned = {"bounds": _bounds(values), "floors": None}
         values = self.map(values, learned)
         if skewness(values).mean() > SKEWED_ABOVE:
-            learned["floors"] = values.min(axis=0)
+            learned["floors"] = _floors(values)
         return learned
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
@@ -257,10 +258,19 @@ def _damped(rows: Matrix, padding: float) -> Matrix:
     return scale_rows(rows, reciprocal(np.sqrt(row_squares(rows) + padding))).astype(np.float32)
 
 
+def _floors(values: Array) -> Array:
+    """Return each column's minimum, rounded down if it is one sample's own: models are shared."""
+    lowest, (means, deviations) = values.min(axis=0), column_moments(values)
+    steps = deviations / 8
+    rounded = means + steps * np.floor((lowest - means) * reciprocal(steps))
+    return np.where((values == lowest).sum(axis=0) > _N_COMPANIONS, lowest, rounded)
+
+
 def _bounds(values: Array) -> tuple[Array, Array] | None:
     """Return a centre, and column factors under which only lone, remote rows are longer than 1."""
-    probe = values[:_N_PROBE_ROWS]
-    centre = np.median(probe[:200], axis=0)
+    # A median would put single samples' values into a saved model.
+    ordered = np.sort(values[:200], axis=0)
+    centre = ordered[len(ordered) // 4 : len(ordered) - len(ordered) // 4].mean(axis=0)
     standard = values - centre
     factors = reciprocal(abs(standard[:_N_PROBE_ROWS]).mean(axis=0))
     standard *= factors

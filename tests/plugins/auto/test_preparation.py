@@ -114,3 +114,11 @@ def test_a_preparation_that_cannot_suit_is_refused(rng):
         imvc.make("auto", 2, preparation={"dna": "none"}).fit(views)
     with pytest.raises(imvc.ParameterError, match="'log-normalize'"):
         imvc.make("auto", 2, preparation={"rna": "logs"}).fit(views)
+
+
+def test_no_samples_own_value_is_learned(rng):
+    values = rng.lognormal(size=(101, 8))
+    values[0] *= 1e4
+    learned = imvc.stage("unskew").learn(values, imvc.Context(2))
+    for summary in (learned["floors"], learned["bounds"][0]):
+        assert not np.isclose(values, summary, rtol=1e-9, atol=0).any()
