@@ -3,7 +3,7 @@
     python benchmarks/confidence.py check    # on the field sets, and on shuffled copies
     python benchmarks/confidence.py train    # the coefficients for imvc/model/calibration.py
 
-Both read the folder that IMVC_DATA names. `train` uses each set's second mask, `check` its first.
+Both read the folder that IMVC_DATA names. `check` uses each set's first mask, `train` the others.
 """
 
 import argparse
@@ -12,9 +12,12 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from no_structure import shuffle_columns, without_structure
+from scipy.special import expit
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
+from statsmodels.genmod.families import Binomial
+from statsmodels.genmod.generalized_linear_model import GLM
 
 import imvc
 from imvc.evaluation.refits import Disturbance, refit, stays
@@ -24,9 +27,10 @@ from imvc.model import calibration
 from imvc.model.confidence import CONFIDENT, support
 from imvc.report import terminal
 
-N_DRAWN = 150
+NAMES = [*calibration.SAMPLE_COEFFICIENTS, *calibration.CLUSTER_COEFFICIENTS]
+N_DRAWN = 200
 # A slice of noise may well come back in a refit. Its chance is taught as this much lower.
-NOISE_CHANCE = 0.75
+NOISE_CHANCE = 0.78
 
 
 def real_sets(case, *folders):
@@ -90,37 +94,40 @@ def lessons(rng):
         yield "noise", "noise", "auto", without_structure(seed)[1], 2 + seed % 3
 
 
-def regress(signs, chances):
-    outcomes, weights = np.repeat([1, 0], len(chances)), np.r_[chances, 1 - chances]
-    model = LogisticRegression(fit_intercept=False, max_iter=1_000)
-    return model.fit(np.r_[signs, signs], outcomes, weights)
+def regress(table):
+    """The support keeps its coefficient: with hard memberships, it alone tells samples apart."""
+    fixed = calibration.SAMPLE_COEFFICIENTS["support"]
+    options = {"offset": fixed * table["support"], "var_weights": table["weight"]}
+    found = GLM(table["chance"], table[NAMES[1:]], Binomial(), **options).fit().params
+    return np.r_[fixed, found]
 
 
 def train(options):
-    rng, tasks, signs, chances = np.random.default_rng(0), [], [], []
+    rng, tables = np.random.default_rng(0), []
     for name, kind, method, views, k in lessons(rng):
         model = imvc.make(method, k, random_state=0).fit(views)
-        features = model.state_.features(convert(model.schema_, views))
-        backing = (
-            support(model.state_.classifiers, features, model.memberships_),
+        features, memberships = (
+            model.state_.features(convert(model.schema_, views)),
             model.memberships_,
         )
-        shared = calibration.cluster_signs(features, model.embedding_, *backing)
-        drawn = rng.choice(views.n_samples, N_DRAWN)
-        signs.append(np.r_[calibration.sample_signs(*backing), shared[:, model.labels_]].T[drawn])
-        stayed = staying(model, views, options.runs)[drawn]
-        chances.append(stayed * (NOISE_CHANCE if kind == "noise" else 1))
-        tasks.append((name, kind))
-    (names, kinds), signs, chances = np.transpose(tasks), np.array(signs), np.array(chances)
-    claimed = []
-    for task in np.flatnonzero(kinds == "true"):
-        others = names != names[task]
-        model = regress(np.vstack(signs[others]), chances[others].ravel())
-        claimed.append(model.predict_proba(signs[task])[:, 1])
-    print_tenths(claimed, chances[kinds == "true"], "Each real set left out of the training")
-    found = regress(np.vstack(signs), chances.ravel()).coef_[0].round(2).tolist()
-    keys = [*calibration.SAMPLE_COEFFICIENTS, *calibration.CLUSTER_COEFFICIENTS]
-    terminal.say(str(dict(zip(keys, found, strict=True))))
+        own = calibration.sample_signs(
+            support(model.state_.classifiers, features, memberships), memberships
+        )
+        shared = calibration.cluster_signs(features, model.embedding_, memberships)
+        table = pd.DataFrame(np.r_[own, shared[:, model.labels_]].T, columns=NAMES).assign(
+            set=name,
+            kind=kind,
+            chance=staying(model, views, options.runs) * (NOISE_CHANCE if kind == "noise" else 1),
+            weight=1 + (kind == "true") * views.n_samples / 2_500,
+        )
+        tables.append(table.sample(N_DRAWN, replace=True, random_state=0))
+    table = pd.concat(tables, ignore_index=True)
+    real = dict(list(table[table["kind"] == "true"].groupby("set")))
+    claimed = [
+        expit(own[NAMES] @ regress(table[table["set"] != name])) for name, own in real.items()
+    ]
+    print_tenths(claimed, [own["chance"] for own in real.values()], "Each real set left out")
+    terminal.say(str(dict(zip(NAMES, regress(table).round(2).tolist(), strict=True))))
 
 
 if __name__ == "__main__":

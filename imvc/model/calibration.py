@@ -18,20 +18,19 @@ from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import overlaps, partners
 from imvc.numerics.types import Array, Matrix
 
-SAMPLE_COEFFICIENTS = {"support": 0.22, "membership": 0.49}
+SAMPLE_COEFFICIENTS = {"support": 0.2, "membership": 0.54}
 CLUSTER_COEFFICIENTS = {
-    "constant": -0.1,
-    "recovery": 0.29,
-    "mean recovery": 0.4,
-    "mean support": -0.88,
-    "mean membership": -0.16,
-    "spike": 1.45,
-    "concord": 1.9,
-    "clusters": -0.73,
-    "samples": 0.1,
+    "constant": -2.41,
+    "recovery": 0.33,
+    "mean recovery": 0.1,
+    "mean membership": -0.32,
+    "spike": 2.07,
+    "concord": 1.14,
+    "size": 0.25,
 }
 
 _CERTAIN = 40.0
+_CLEAR_SPIKE = 0.7
 _N_PROBES = 300
 _N_RECOVERIES = 3
 # What real views commonly reach. It stands in where there is no second view to compare with.
@@ -55,14 +54,12 @@ class Calibration:
         return Calibration(self.slopes, self.offsets[order])
 
 
-def learn_calibration(
-    features: Views, embedding: Matrix, support: Array, memberships: Array
-) -> Calibration:
+def learn_calibration(features: Views, embedding: Matrix, memberships: Array) -> Calibration:
     """Return the calibration for a fit on these samples."""
     slopes = np.array([*SAMPLE_COEFFICIENTS.values()])
     if memberships.shape[1] == 1:
         return Calibration(np.zeros(len(slopes)), np.array([_CERTAIN]))
-    signs = cluster_signs(features, embedding, support, memberships)
+    signs = cluster_signs(features, embedding, memberships)
     return Calibration(slopes, np.array([*CLUSTER_COEFFICIENTS.values()]) @ signs)
 
 
@@ -71,7 +68,7 @@ def sample_signs(support: Array, memberships: Array) -> Array:
     return np.array([_log_odds(support, 1e-6), _log_odds(memberships.max(axis=1), 0.02)])
 
 
-def cluster_signs(features: Views, embedding: Matrix, support: Array, memberships: Array) -> Array:
+def cluster_signs(features: Views, embedding: Matrix, memberships: Array) -> Array:
     """Return a row for each of `CLUSTER_COEFFICIENTS`, and a column for each cluster."""
     (n, k), rng = memberships.shape, np.random.default_rng(0)
     chosen = np.sort(rng.permutation(n)[: max(_N_PROBES, 4 * k)])
@@ -84,12 +81,10 @@ def cluster_signs(features: Views, embedding: Matrix, support: Array, membership
         1.0,
         _log_odds(shares, 0.05),
         _log_odds(recovered.mean(), 0.05),
-        _log_odds(support.mean(), 0.02),
         _log_odds(memberships.max(axis=1).mean(), 0.02),
         _spike(probes, k),
         _concord(probes, labels, k),
-        np.log(min(k, 20)),
-        np.log(np.clip(n, 40, 3_000) / 300),
+        np.log(np.bincount(memberships.argmax(axis=1), minlength=k).clip(1, 2_000)),
     )
     return np.array(np.broadcast_arrays(*signs))
 
@@ -116,7 +111,7 @@ def _spike(features: Views, k: int) -> float:
     joined = side_by_side(parts)
     centre = np.asarray(joined.mean(axis=0))
     sizes = principal_axes(joined, min(k, 20) + 3, centre=centre, n_power=1)[0]
-    return min(float(np.log(sizes[0] / sizes[-1])), 1.5) if len(sizes) else 0.0
+    return min(float(np.log(sizes[0] / sizes[-1])), _CLEAR_SPIKE) if len(sizes) else 0.0
 
 
 def _concord(features: Views, labels: Array, k: int) -> float:

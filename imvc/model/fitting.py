@@ -15,7 +15,7 @@ from imvc.core.stages import Stage
 from imvc.inputs.schema import ViewSchema, check_fittable, convert
 from imvc.model import engine
 from imvc.model.calibration import Calibration, learn_calibration
-from imvc.model.confidence import ViewClassifier, learn_classifiers, support
+from imvc.model.confidence import ViewClassifier, learn_classifiers
 from imvc.model.engine import Run
 from imvc.model.equal_rows import distinct_rows, equalized, first_equal, row_keys
 from imvc.model.keywords import with_preparations
@@ -124,18 +124,14 @@ def state_of(
     labels = memberships.argmax(axis=1)
     has_maps = engine.all_can(run.stages, Ability.APPLY)
     embedding = engine.embedding_of(consensus)
-    classifiers = classifiers or learn_classifiers(run.features, labels, len(cluster_order))
-    if calibration is None:
-        backing = support(classifiers, run.features, memberships)
-        calibration = learn_calibration(run.features, embedding, backing, memberships)
     return FittedState(
         schema=schema,
         stages=list(run.stages),
         n_leading=run.n_leading,
         cluster_order=cluster_order,
         n_dimensions=embedding.shape[1],
-        classifiers=classifiers,
-        calibration=calibration,
+        classifiers=classifiers or learn_classifiers(run.features, labels, len(cluster_order)),
+        calibration=calibration or learn_calibration(run.features, embedding, memberships),
         view_weights=None if weights is None else np.asarray(weights) / np.sum(weights),
         history=run.history,
         choices=engine.joined_choices({each.name: [] for each in schema}, run.choices),
