@@ -204,7 +204,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--trials", type=int, default=44)
     parser.add_argument("--sets-without", type=int, default=200, help="sets with no structure")
-    parser.add_argument("--first-seed", type=int, default=1_000)
+    parser.add_argument("--first-seed", type=int, default=2_000)
     parser.add_argument(
         "--generators", help="a file whose EASY lists functions rng -> views, labels"
     )

@@ -91,7 +91,7 @@ def without_structure(seed):
     if kind is shuffled:
         return kind.__name__, shuffled(rng)
     n, n_views = rng.choice([40, 80, 150, 300, 600, 3_000]), rng.integers(1, 4)
-    position = rng.normal(size=(n, rng.integers(1, 4)))
+    position = rng.normal(size=(n, rng.choice([1, 1, 2, 3, 6, 12])))
     widths = rng.choice([3, 5, 10, 11, 20, 50, 200, 1_000][: 8 - (n > 600)], n_views)
     views = [kind(rng, position, width) for width in widths]
     rate = rng.choice([0, 0.3]) * (n_views > 1)

@@ -19,6 +19,7 @@ _MAX_CELLS = 2_500_000
 _MAX_ROWS = 20_000
 _N_LEARNED = 500
 _MAX_AXES = 10
+_MAX_LEADING_SHARE = 0.3
 _NARROW = 6
 _MAX_JITTERED = 150
 _MAX_LEVELS = 10
@@ -58,9 +59,8 @@ class Table:
         steps = np.zeros(len(is_whole), np.float32)
         if len(steps) <= _MAX_JITTERED:
             gaps = np.diff(first, axis=0)
-            is_discrete = is_whole | (
-                np.count_nonzero(gaps, axis=0) < min(_MAX_LEVELS, len(gaps) / 3)
-            )
+            n_gaps = np.count_nonzero(gaps, axis=0)
+            is_discrete = is_whole | (n_gaps < min(_MAX_LEVELS, len(gaps) / 3))
             smallest = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
             steps[is_discrete] = np.nan_to_num(smallest, posinf=0)[is_discrete]
         return cls(values, are_counts(first), _is_skewed(first) and not is_whole.all(), steps)
@@ -106,6 +106,16 @@ def principal_scores(prepared: Array, n_axes: int | None = None) -> Array:
     return prepared @ axes
 
 
+def is_many_sided(scores: Array) -> bool:
+    """Tell whether the variance is spread so widely that rows are best compared by direction.
+
+    Scaling rows to one length deepens the valleys between many groups. Along one strong factor,
+    it would make two groups of the two ends.
+    """
+    variances = row_squares(scores.T)
+    return len(variances) > _NARROW and variances.max() < _MAX_LEADING_SHARE * variances.sum()
+
+
 class NullModel:
     """A factor copula: a table's own values, in an order that evenly spread factors give.
 
@@ -139,12 +149,13 @@ class NullModel:
         self.loadings *= np.sqrt(latent * reciprocal(observed))[:, None]
         self.residuals = np.sqrt(1 - latent).astype(np.float32)
 
-    def draw(self, rng: np.random.Generator) -> Table:
-        """Return a table of the same size."""
+    def draw(self, rng: np.random.Generator, *, is_even: bool = True) -> Table:
+        """Return a table of the same size, from evenly spread factors or from normal ones."""
         n, n_factors = self.sorted.shape[1], self.loadings.shape[1]
-        factors = (rng.random((n_factors, n), np.float32) - 0.5) * 12**0.5
+        shape = n_factors, n
+        factors = rng.uniform(-(3**0.5), 3**0.5, shape) if is_even else rng.standard_normal(shape)
         latent = rng.standard_normal(self.sorted.shape, np.float32) * self.residuals[:, None]
-        latent += self.loadings @ factors
+        latent += self.loadings @ factors.astype(np.float32)
         values = np.empty_like(self.sorted)
         np.put_along_axis(values, np.argsort(latent, axis=1), self.sorted, 1)
         return replace(self.table, values=values.T)

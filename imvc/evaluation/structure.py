@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,16 +11,20 @@ import numpy as np
 from imvc.core.data import View, Views
 from imvc.core.errors import ImvcWarning
 from imvc.evaluation.drivers import shaping_views
-from imvc.evaluation.null_model import NullModel, Table, has_factor, principal_scores
+from imvc.evaluation.null_model import NullModel, Table, has_factor, is_many_sided, principal_scores
 from imvc.inputs.intake import as_views
 from imvc.model.pipeline import Pipeline, draw_seed
+from imvc.numerics.linalg import unit_rows
 from imvc.numerics.threads import one_blas_pool
+from imvc.numerics.types import Array
 from imvc.numerics.valleys import Valley, clearest_valley
 
 SIGNIFICANCE = 0.05
 MIN_SAMPLES = 12
 ABSENT = "The data shows no cluster structure."
 
+# A second look at the same data needs this much smaller a p-value.
+_DIRECTION_PENALTY = 3
 _NEAR_MISS = 0.15
 _MIN_DRAWS, _MAX_DRAWS = 2, 10
 # Chance gives about this z in any smooth cloud. A few draws may raise it, but not lower it.
@@ -89,9 +93,8 @@ class Structure:
 
 def slices_advice(n_clusters: int) -> str:
     """Say what the clusters of data without structure are."""
-    return f" Treat the {n_clusters:,} clusters as slices, not as natural groups." * (
-        n_clusters > 1
-    )
+    advice = f" Treat the {n_clusters:,} clusters as slices, not as natural groups."
+    return advice if n_clusters > 1 else ""
 
 
 def find_structure(views: Any, *, mask: Any = None, random_state: Any = None) -> Structure:
@@ -124,28 +127,46 @@ def _test(views: Iterable[View], seed: int) -> Structure:
         return Structure("untested", 1.0)
     smallest = 1.0
     with one_blas_pool():
-        for view in tested:
-            valley, p_value = _test_view(view, len(tested), rng)
+        for name, valley, p_value in _attempts(tested, rng):
             if p_value <= SIGNIFICANCE:
-                return Structure("clusters", p_value, view.name, valley.depth)
+                return Structure("clusters", p_value, name, valley.depth)
             smallest = min(smallest, p_value)
         varying = next((view.name for view in tested if has_factor(view, rng)), None)
     return Structure("noise" if varying is None else "continuum", smallest, varying)
 
 
-def _test_view(view: View, n_tests: int, rng: np.random.Generator) -> tuple[Valley, float]:
+def _attempts(views: list[View], rng: np.random.Generator) -> Iterator[tuple[str, Valley, float]]:
+    """Yield each view's valley and its p-value; then those of the rows' directions."""
+    many_sided = []
+    for view in views:
+        table = Table.of(view, rng)
+        scores = principal_scores(table.prepared(rng))
+        yield view.name, *_test_table(table, scores, len(views), rng)
+        if is_many_sided(scores):
+            many_sided.append((view.name, table, scores))
+    n_tests = _DIRECTION_PENALTY * len(views)
+    for name, table, scores in many_sided:
+        yield name, *_test_table(table, scores, n_tests, rng, by_direction=True)
+
+
+def _test_table(
+    table: Table, scores: Array, n_tests: int, rng: np.random.Generator, by_direction: bool = False
+) -> tuple[Valley, float]:
     """Draw from the null model until the outcome is beyond doubt."""
-    table = Table.of(view, rng)
-    scores = principal_scores(table.prepared(rng))
-    valley = clearest_valley(scores, rng)
+
+    def search(points: Array) -> Valley:
+        return clearest_valley(unit_rows(points) if by_direction else points, rng)
+
+    valley = search(scores)
     p_value = _p_value(valley.z, [_USUAL_Z], n_tests)
     if p_value > SIGNIFICANCE:
         return valley, p_value
     null = NullModel(table, scores.shape[1])
     draws: list[float] = []
     while len(draws) < _MAX_DRAWS:
-        drawn = principal_scores(null.draw(rng).prepared(rng), scores.shape[1])
-        draws.append(clearest_valley(drawn, rng).z)
+        # Seen by direction, the corners of an even spread would be clusters themselves.
+        drawn = null.draw(rng, is_even=not by_direction)
+        draws.append(search(principal_scores(drawn.prepared(rng), scores.shape[1])).z)
         p_value = _p_value(valley.z, draws, n_tests)
         if len(draws) >= _MIN_DRAWS and not 10.0 ** (-1 - 8 / len(draws)) < p_value < 0.5:
             break

@@ -59,7 +59,15 @@ def with_empty_cells(rng):
     return np.where(rng.random(values.shape) < 0.2, np.nan, values)
 
 
+def rays(rng):
+    """Groups that differ in direction, and meet at the origin."""
+    directions = rng.normal(size=(4, 60))
+    directions = np.r_[directions, -directions][np.arange(400) % 8]
+    return rng.exponential(size=(400, 1)) * (directions + 0.7 * rng.normal(size=(400, 60)))
+
+
 CLUSTERED = {
+    "rays": rays,
     "one column": lambda rng: rng.normal(size=(200, 1)) + 7 * (np.arange(200) % 2)[:, None],
     "rings": lambda rng: make_circles(800, noise=0.05, factor=0.4, random_state=0)[0],
     "rare": rare,
