@@ -49,7 +49,7 @@ def test_confidence_depends_on_no_other_sample(separated):
     assert alone.confidence_ == pytest.approx(model.confidence_[7])
 
 
-def test_a_wide_view_of_noise_has_no_skill(rng):
+def test_a_wide_view_of_noise_has_a_kappa_near_zero(rng):
     found = held_out_scores(rng.standard_normal((120, 2000)), np.repeat([0, 1, 2], [80, 30, 10]), 3)
     assert abs(found.kappa) < 0.2
 

@@ -79,7 +79,8 @@ def _of_measurements(
     values: Matrix, mixed_units: bool, width: int, rng: np.random.Generator
 ) -> dict[str, Reduction]:
     standard, n_columns = components(values, _STANDARD, width, rng), values.shape[1]
-    found = {}
+    # A narrow table of uncorrelated columns is more likely to hold principal components.
+    found = {} if n_columns > _WIDE_ABOVE else {"standardised": standard}
     if standard.spike < _FAINT_BELOW and n_columns > width and isinstance(values, np.ndarray):
         kept = correlated_columns(values)
         # If many columns are telling, there is nothing to gain.

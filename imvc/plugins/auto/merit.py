@@ -9,7 +9,7 @@ from imvc.plugins.auto.refinement import Refiner
 
 _N_DIRECTIONS = 20
 _RIDGE = 0.1
-_CATEGORICAL_RIDGE = 1.0
+_CATEGORICAL_RIDGE = 3.0
 _MARGIN_WEIGHT = 0.8
 _GRAPH_WEIGHT = 1.1
 

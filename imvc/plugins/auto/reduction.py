@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from imvc.numerics.eigen import principal_axes
-from imvc.numerics.linalg import TINY, column_moments, reciprocal, scale_columns, with_entries
+from imvc.numerics.linalg import TINY, column_moments, scale_columns, with_entries
 from imvc.numerics.types import Array, Matrix, Sparse
-from imvc.plugins.auto.normalization import NARROW_UP_TO
 
 _MIN_TOPICS = 12
 
@@ -29,8 +28,6 @@ def components(
 ) -> Reduction:
     """Divide each column by a `power` of its deviation, and keep the leading components.
 
-    Where most components are left out, the last one kept is taken for noise, and its variance is
-    taken off the others'. Many weak components would otherwise outweigh a few telling ones.
     Without `rng`, the spike is not measured.
     """
     means, deviations = column_moments(values)
@@ -49,8 +46,6 @@ def components(
     if len(sizes) < min(width, n - 1):
         # Exact dependence, as among a category's indicators, is no structure.
         spike *= len(sizes) / max(n_varying, 1)
-    elif NARROW_UP_TO < len(sizes) < min(n_varying, n / 2):
-        axes = axes * _shrinkage(sizes)
     scores = scaled @ axes if centre is None else scaled @ axes - centre @ axes
     weights = axes * factors[:, None]
     return Reduction(weights, means @ weights, scores, spike)
@@ -67,11 +62,6 @@ def topics(rows: Sparse, width: int, rng: np.random.Generator) -> Reduction:
     # The first topic is the mean row.
     spike = _spike(sizes[1], rows, rng) if len(sizes) > 1 else 0.0
     return Reduction(weights, np.zeros(len(sizes), np.float32), rows @ weights, spike)
-
-
-def _shrinkage(sizes: Array) -> Array:
-    shares = 1 - (sizes[-1] * reciprocal(sizes)) ** 2
-    return np.sqrt(shares) if shares[0] > 1e-3 else np.ones_like(sizes)
 
 
 def _spike(size: float, values: Matrix, rng: np.random.Generator) -> float:

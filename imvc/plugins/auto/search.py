@@ -12,13 +12,13 @@ from imvc.plugins.auto.refinement import Refine
 from imvc.plugins.auto.subspace import joint_components
 
 _TRIAL_ROUNDS = 4
-_CLEANER_BY = 2
+_CLEANER_BY = 1.5
 
 
 class PartitionSearch(Refine):
     """Start from several partitions, refine each briefly, and refine the best to the end.
 
-    The starts are spectral clustering, k-means, two that merge smaller parts, and a Gaussian
+    The starts are spectral clustering, k-means, a merging of smaller parts, and a Gaussian
     mixture. Two last ones merge the groups of samples that all of those keep together. A partition
     is judged by the views' likelihood, the margins between its clusters and its modularity. The
     refinement is that of the stage ``refine``.
@@ -30,7 +30,7 @@ class PartitionSearch(Refine):
     Parameters
     ----------
     n_init : int
-        How many times to draw the first five starts.
+        How many times to draw the first four starts.
     ridge, neighbor_share, max_iter, measured_only
         As for ``refine``.
     """

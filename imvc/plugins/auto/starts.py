@@ -45,9 +45,9 @@ def first_starts(
     k: int,
     rng: np.random.Generator,
 ) -> list[Array]:
-    """Return up to five partitions. The first, spectral clustering's, assumes no size or shape.
+    """Return up to four partitions. The first, spectral clustering's, assumes no size or shape.
 
-    Two others cut a space into about twice as many parts and merge them, which finds small
+    Another cuts the embedding into about twice as many parts and merges them, which finds small
     clusters that k-means misses.
     """
     n_parts = min(k + min(k + 2, _MAX_EXTRA_PARTS), len(joint))
@@ -55,7 +55,6 @@ def first_starts(
         _cut(unit_rows(spectral[:, :k]), k, rng, n_init=4),
         _cut(embedding, k, rng, n_init=4),
         _merged(graph, _cut(embedding, n_parts, rng), k, information_gain),
-        _merged(graph, _cut(unit_rows(spectral), n_parts, rng), k, information_gain),
     ]
     # With few samples, the likeliest mixture is an accident that would then win on likelihood.
     if len(joint) >= _MIXTURE_FROM * k:

@@ -60,7 +60,8 @@ def _relative_gap(scores: Array, rng: np.random.Generator) -> float:
 
     A valley of any shape narrows the gap. Heavy tails and strong factors do not.
     """
-    points = scores[:_N_SAMPLES, :_N_DIRECTIONS].astype(float)
+    # Thin curves, as in a plane, take more samples to trace.
+    points = scores[: _N_SAMPLES * (2 if scores.shape[1] <= 3 else 1), :_N_DIRECTIONS].astype(float)
     points -= points.mean(axis=0)
     if len(points) <= 2 * _N_NEIGHBORS or not points.any():
         return 1.0

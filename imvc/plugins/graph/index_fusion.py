@@ -63,7 +63,7 @@ class FusedGraph:
         starts, ends = self.edges.starts, self.edges.ends
         self.view_edges = [Edges(union[view.rows][:, view.rows]) for view in views]
         self._slots = [np.flatnonzero(has[starts] & has[ends]) for has in views.mask.T]
-        self._n_witnesses = np.bincount(np.concatenate(self._slots), minlength=len(self.edges))
+        self._n_graphs = np.bincount(np.concatenate(self._slots), minlength=len(self.edges))
         self._reversed = self.edges.find(ends, starts)
         self.view_weights = np.full(len(views), 1 / len(views))
         self.weights = np.zeros(len(self.edges))
@@ -82,7 +82,7 @@ class FusedGraph:
         for slots, weight, part in zip(self._slots, self.view_weights, parts, strict=True):
             total[slots] += weight * part
         total += total[self._reversed]
-        self.weights = np.maximum(total - self.sparsity, 0) / (2 * self._n_witnesses)
+        self.weights = np.maximum(total - self.sparsity, 0) / (2 * self._n_graphs)
 
     def update(self, parts: Sequence[Array]) -> float:
         """Learn the view weights and then the consensus; return the objective."""
