@@ -1,9 +1,9 @@
 """Route a model's keywords to its stages.
 
 ``stage__parameter`` (or ``stage.parameter``) names one stage's parameter. A bare ``parameter``
-goes to the only stage that has it or, among several, to the fusion stage. A role, a stage's name
-or ``scaling`` (the first stage) swaps that stage for another. ``preparation`` suits any method:
-one that has no such parameter gets the stage ``prepare`` in front.
+goes to the only stage that has it, completions aside, or else to the fusion stage. A role, a
+stage's name or ``scaling`` (the first stage) swaps that stage for another. ``preparation`` suits
+any method: one that has no such parameter gets the stage ``prepare`` in front.
 """
 
 from collections import Counter
@@ -37,7 +37,10 @@ def parameter_routes(stages: Sequence[Stage]) -> dict[str, tuple[int, str]]:
             holders.setdefault(name, []).append(position)
     for name, positions in holders.items():
         if len(positions) > 1:
-            positions = [p for p in positions if stages[p].role is Role.FUSION]
+            rest = [p for p in positions if stages[p].role is not Role.COMPLETION]
+            positions = (
+                rest if len(rest) == 1 else [p for p in rest if stages[p].role is Role.FUSION]
+            )
         if positions:
             routes[name] = (positions[0], name)
     return routes

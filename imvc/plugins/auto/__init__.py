@@ -33,7 +33,7 @@ def imvc_methods() -> list[MethodSpec]:
             [
                 "adaptive-scores",
                 "local-whitening",
-                {"gaussian-fill": {"n_rounds": 2}},
+                {"gaussian-fill": {"n_rounds": 2, "max_total": 300}},
                 "diffused-subspace",
                 "partition-search",
             ],

@@ -124,7 +124,7 @@ class Unskew(Preparation):
     def learn(self, values: Matrix, context: Context) -> Any:
         if not isinstance(values, np.ndarray):
             return {"bounds": None, "floors": None}
-        learned = {"bounds": _bounds(values), "floors": None}
+        learned: dict[str, Any] = {"bounds": _bounds(values), "floors": None}
         values = self.map(values, learned)
         if skewness(values).mean() > SKEWED_ABOVE:
             learned["floors"] = _floors(values)

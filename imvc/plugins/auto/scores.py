@@ -83,8 +83,9 @@ class AdaptiveScores(Representation):
 
 
 def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[Encoding], list[Sparse]]:
-    """Return each view's first option, unless another clearly shares more neighbours with the
-    other views. Return the chosen ones' probe graphs too.
+    """Return each view's encoding and its probe graph.
+
+    It is the first option, unless another clearly shares more neighbours with the other views.
     """
     probes, graphs = probe_samples(views), []
     for each, view in zip(options, probes, strict=True):

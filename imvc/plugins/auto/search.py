@@ -23,9 +23,8 @@ class PartitionSearch(Refine):
     is judged by the views' likelihood, the margins between its clusters and its modularity. The
     refinement is that of the stage ``refine``.
 
-    If Gaussians cannot describe the spectral clusters, and these cut far fewer edges than the
-    winner does, then they are kept, and each is modelled by a chain of small Gaussians. So rings
-    are found, and new samples are placed in them.
+    If the spectral clusters cut far fewer edges than the winner does, then they are kept, and each
+    is modelled by a chain of small Gaussians. So rings are found, and new samples placed in them.
 
     Parameters
     ----------

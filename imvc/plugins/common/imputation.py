@@ -63,14 +63,20 @@ class GaussianFill(Completion):
         Added to each score's variance, as a share of its view's mean.
     n_rounds : int
         Rounds of expectation-maximisation.
+    max_total : int or None
+        The most components of all views together. Each missing pattern costs the cube of that.
     """
 
     n_components: Count = 50
     ridge: Positive = 0.3
     n_rounds: Count = 3
+    max_total: Count | None = None
 
     def fit(self, views: Views, context: Context) -> Views:
-        self.codecs_ = [_learn_codes(view.values, self.n_components) for view in views]
+        width = self.n_components
+        if self.max_total is not None:
+            width = min(width, max(self.max_total // len(views), 1))
+        self.codecs_ = [_learn_codes(view.values, width) for view in views]
         padded, owners = _padded_codes(views, self.codecs_)
         ridge = self.ridge / np.bincount(owners)[owners]
         self.precision_ = fit_joint_gaussian(padded, views.mask, owners, ridge, self.n_rounds)

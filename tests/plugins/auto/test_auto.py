@@ -143,3 +143,8 @@ def test_related_categories_outweigh_unrelated_numbers(rng):
     answers = np.where(rng.random((150, 6)) < 0.85, truth[:, None], rng.integers(3, size=(150, 6)))
     frames = [pd.DataFrame(np.array(list("abc"))[answers]), pd.DataFrame(rng.normal(size=(150, 4)))]
     assert accuracy(truth, fit(frames).labels_) > 0.95
+
+
+def test_n_components_reaches_the_scores():
+    model = imvc.make("auto", n_components=7)
+    assert model.get_params()["adaptive_scores__n_components"] == 7
