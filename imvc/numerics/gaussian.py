@@ -27,14 +27,23 @@ def fit_joint_gaussian(
     return precision
 
 
-def condition(padded: Array, mask: Array, owners: Array, precision: Array) -> tuple[Array, Array]:
-    """Fill missing views with their conditional means; also sum the conditional covariances."""
+def condition(
+    padded: Array, mask: Array, owners: Array, precision: Array, *, means_only: bool = False
+) -> tuple[Array, Array]:
+    """Fill missing views with their conditional means; also sum the conditional covariances.
+
+    With `means_only` that sum is left at 0, which is quicker where the patterns are many.
+    """
     filled, uncertainty = padded.copy(), np.zeros_like(precision)
     pull = padded @ precision
     for observed, samples in pattern_groups(mask):
         if (absent := np.flatnonzero(~observed[owners])).size:
-            block, cells = np.ix_(absent, absent), np.ix_(samples, absent)
-            conditional = np.linalg.inv(precision[block])
+            block, cells = precision[absent][:, absent], (samples[:, None], absent)
+            if means_only and len(samples) < len(absent):
+                filled[cells] = np.linalg.solve(block, -pull[cells].T).T
+                continue
+            conditional = np.linalg.inv(block)
             filled[cells] = -pull[cells] @ conditional
-            uncertainty[block] += len(samples) * conditional
+            if not means_only:
+                uncertainty[np.ix_(absent, absent)] += len(samples) * conditional
     return filled, uncertainty

@@ -89,13 +89,14 @@ class GaussianFill(Completion):
             "Put the stage 'pca' before 'gaussian-fill', or use 'neighbor-fill'.",
         )
         padded, owners = _padded_codes(views, self.codecs_)
-        codes, _ = condition(padded, views.mask, owners, self.precision_)
-        completed = []
+        codes, _ = condition(padded, views.mask, owners, self.precision_, means_only=True)
+        completed, bounds = [], owners.searchsorted(np.arange(len(views) + 1))
         for column, (view, codec) in enumerate(zip(views, self.codecs_, strict=True)):
             missing = ~views.mask[:, column]
             values = dense(scatter_rows(view.values, view.rows, views.n_samples))
             values[missing] = (
-                codes[missing][:, owners == column] @ codec["decoder"] + codec["means"]
+                codes[missing, bounds[column] : bounds[column + 1]] @ codec["decoder"]
+                + codec["means"]
             )
             completed.append(values)
         return views.completed(completed)

@@ -20,6 +20,7 @@ RECIPES = {
     "filled-refined": ["standardize", "neighbor-fill", "concatenate", "kmeans", "refine"],
     "reduced-filled": ["min-max", {"pca": {"n_components": 4}}, "gaussian-fill", "cca", "kmeans"],
     "weighted": ["tfidf", "zero-fill", {"concatenate": {"max_columns": 9, "n_kept": 5}}, "kmeans"],
+    "prepared": ["prepare", "normalize", "zero-fill", "concatenate", "kmeans"],
     "scores-refined": ["adaptive-scores", "diffused-subspace", "kmeans", "refine"],
     "scores-filled": ["adaptive-scores", "gaussian-fill", "diffused-subspace", "partition-search"],
 }
