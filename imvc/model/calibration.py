@@ -111,7 +111,7 @@ def _spike(features: Views, k: int) -> float:
     joined = side_by_side(parts)
     centre = np.asarray(joined.mean(axis=0))
     sizes = principal_axes(joined, min(k, 20) + 3, centre=centre, n_power=1)[0]
-    return min(float(np.log(sizes[0] / sizes[-1])), _CLEAR_SPIKE) if len(sizes) else 0.0
+    return min(float(np.log(sizes[0] / sizes[-1])), _CLEAR_SPIKE) if sizes.any() else 0.0
 
 
 def _concord(features: Views, labels: Array, k: int) -> float:

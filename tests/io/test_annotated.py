@@ -16,8 +16,7 @@ def read(request):
         data.write(path := "cite.h5mu" if hasattr(data, "mod") else "cite.h5ad")
         return imvc.read(path, **options)
 
-    with mudata.set_options(pull_on_update=False):
-        yield through_file if request.param == "file" else imvc.as_views
+    return through_file if request.param == "file" else imvc.as_views
 
 
 @pytest.fixture
