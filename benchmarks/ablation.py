@@ -53,7 +53,6 @@ VARIANTS = {
     "no mixture start": lambda: {"starts._MIXTURE_FROM": 1e12},
     "no recombination": lambda: {"starts.recombined": lambda *_: []},
     "no margin": lambda: {"merit._MARGIN_WEIGHT": 0},
-    "twice the margin": lambda: {"merit._MARGIN_WEIGHT": 1.6},
     "no modularity": lambda: {"merit._GRAPH_WEIGHT": 0},
     "no curved clusters": lambda: {"search._is_curved": lambda *_: False},
     "no multinomial": lambda: {"mixture._COUNT_WEIGHT": 0},

@@ -12,7 +12,7 @@ from imvc.numerics.types import Array, Matrix, Sparse
 from imvc.plugins.auto.normalization import learn_normalization, normalized
 from imvc.plugins.auto.preparation import learn_preparation, prepared
 from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
-from imvc.plugins.auto.reduction import Reduction, components, topics
+from imvc.plugins.auto.reduction import FLOOR, Reduction, components, topics
 from imvc.plugins.auto.screening import correlated_columns
 
 Encoder = dict[str, Any]
@@ -20,6 +20,7 @@ Encoder = dict[str, Any]
 # The powers of its deviation by which a column is divided.
 _STANDARD, _GENTLE = 1.0, 0.25
 _POWERS = {"log-normalize": 0.75, "log-ratios": 0.5, "events": 0.5, "damped-tfidf": 0.0}
+_ONE_SCALE_FLOOR = 0.5
 _SHALLOW_BELOW = 0.3
 _WIDE_ABOVE = 200
 _FAINT_BELOW = 2
@@ -78,17 +79,21 @@ def encode(view: View, encoder: Encoder) -> tuple[Array, Sparse | None]:
 def _of_measurements(
     values: Matrix, mixed_units: bool, width: int, rng: np.random.Generator
 ) -> dict[str, Reduction]:
-    standard, n_columns = components(values, _STANDARD, width, rng), values.shape[1]
-    # A narrow table of uncorrelated columns is more likely to hold principal components.
-    found = {} if n_columns > _WIDE_ABOVE else {"standardised": standard}
+    # On one scale, a nearly constant column is not worth magnifying.
+    floor, n_columns = FLOOR if mixed_units else _ONE_SCALE_FLOOR, values.shape[1]
+    standard = components(values, _STANDARD, width, rng, floor)
+    found = {"standardised": standard}
     if standard.spike < _FAINT_BELOW and n_columns > width and isinstance(values, np.ndarray):
         kept = correlated_columns(values)
         # If many columns are telling, there is nothing to gain.
         if kept is not None and 15 * len(kept) < n_columns:
             narrow = components(values[:, kept], _STANDARD, width, rng)
             narrow = narrow._replace(weights=scatter_rows(narrow.weights, kept, n_columns))
-            found[f"{len(kept)} correlated columns of {n_columns:,}, standardised"] = narrow
-    found["standardised"] = standard
+            words = f"{len(kept)} correlated columns of {n_columns:,}, standardised"
+            # A narrow table of uncorrelated columns may well hold principal components instead.
+            if n_columns > _WIDE_ABOVE:
+                return {words: narrow}
+            found[words] = narrow
     if not mixed_units:
         gentle = components(values, _GENTLE, width, None)
         found["variances kept"] = gentle._replace(spike=standard.spike)

@@ -23,7 +23,6 @@ from imvc.plugins.auto.recognition import SKEWED_ABOVE, positive_entries, recogn
 
 _REMOTE_BEYOND = 4
 _N_COMPANIONS = 3
-_N_PROBE_ROWS = 1_000
 
 
 class Preparation(PerView):
@@ -272,7 +271,7 @@ def _bounds(values: Array) -> tuple[Array, Array] | None:
     ordered = np.sort(values[:200], axis=0)
     centre = ordered[len(ordered) // 4 : len(ordered) - len(ordered) // 4].mean(axis=0)
     standard = values - centre
-    factors = reciprocal(abs(standard[:_N_PROBE_ROWS]).mean(axis=0))
+    factors = reciprocal(np.sqrt(row_squares(standard.T)))
     standard *= factors
     lengths = np.sqrt(row_squares(standard))
     reach = _REMOTE_BEYOND * np.quantile(lengths, 0.75)

@@ -44,11 +44,9 @@ def recognize(view: View) -> Contents:
     if not isinstance(values, np.ndarray) and not (is_whole and is_abundant):
         return Contents("sparse counts, as of words or peaks", "damped-tfidf")
     is_wide, is_ordinal = view.n_features > _ANTIBODY_PANEL, is_categorical(values)
-    if (
-        skew > 0.5
-        and is_whole
-        and (is_wide or not is_ordinal or not isinstance(values, np.ndarray))
-    ):
+    # Counts have a long tail, where intensities and ratings have a ceiling.
+    has_tail = skew > 0.5 and entries.max() > 2.5 * np.quantile(entries, 0.9)
+    if has_tail and is_whole and (is_wide or not is_ordinal or not isinstance(values, np.ndarray)):
         if not is_wide and np.mean(probe > 0) > 0.8:
             return Contents("counts in few columns, as of antibodies", "log-ratios")
         return Contents("counts of varying depth", "log-normalize")
@@ -59,7 +57,7 @@ def recognize(view: View) -> Contents:
 
 def has_mixed_units(values: Matrix) -> bool:
     """Tell whether the columns' deviations differ too much for them to share a unit."""
-    return _spread(_probe(values)) > 30
+    return _spread(_probe(values), 0.25) > 15
 
 
 def is_categorical(values: Matrix) -> bool:
@@ -95,11 +93,11 @@ def _probe(values: Matrix) -> Array:
     return dense(values[:_N_PROBE_ROWS][:, :: 1 + values.shape[1] // _N_PROBE_COLUMNS])
 
 
-def _spread(probe: Array) -> float:
+def _spread(probe: Array, low_share: float = 0.05) -> float:
     deviations = column_moments(probe)[1]
     if not deviations.any():
         return 1.0
-    low, high = np.quantile(deviations[deviations > 0], [0.05, 0.95])
+    low, high = np.quantile(deviations[deviations > 0], [low_share, 0.95])
     return float(high / low)
 
 

@@ -8,6 +8,7 @@ from imvc.numerics.eigen import principal_axes
 from imvc.numerics.linalg import TINY, column_moments, scale_columns, with_entries
 from imvc.numerics.types import Array, Matrix, Sparse
 
+FLOOR = 0.1
 _MIN_TOPICS = 12
 
 
@@ -24,16 +25,16 @@ class Reduction(NamedTuple):
 
 
 def components(
-    values: Matrix, power: float, width: int, rng: np.random.Generator | None
+    values: Matrix, power: float, width: int, rng: np.random.Generator | None, floor: float = FLOOR
 ) -> Reduction:
     """Divide each column by a `power` of its deviation, and keep the leading components.
 
-    Without `rng`, the spike is not measured.
+    `floor` times the median deviation is added to each. Without `rng`, the spike is not measured.
     """
     means, deviations = column_moments(values)
     n, n_varying = values.shape[0], int(np.count_nonzero(deviations))
     typical = np.median(deviations[deviations > 0]) if n_varying else 1.0
-    factors = np.where(deviations > 0, (deviations / typical + 0.1) ** -power / typical, 0)
+    factors = np.where(deviations > 0, (deviations / typical + floor) ** -power / typical, 0)
     factors /= (deviations * factors).max() or 1
     if isinstance(values, np.ndarray):
         scaled, centre = np.empty(values.shape, np.float32), None

@@ -8,6 +8,7 @@ from imvc.numerics.types import Array
 
 _N_ROWS = 600
 _BLOCK_COLUMNS = 1_000
+_MAX_COMPARED = 12_000
 _N_FACTORS = 3
 _SHORTLISTS = (60, 40, 25, 15, 10)
 
@@ -20,7 +21,9 @@ def correlated_columns(values: Array) -> Array | None:
     """
     columns = _unit_columns(values[:_N_ROWS])
     n, d = columns.shape
-    strengths = _strongest_correlations(columns)
+    candidates = _candidates(columns)
+    strengths = np.zeros(d)
+    strengths[candidates] = _strongest_correlations(columns[:, candidates])
     for size in _SHORTLISTS:
         kept = np.argsort(-strengths)[:size]
         strengths = _explained(columns, kept)
@@ -39,6 +42,15 @@ def _unit_columns(values: Array) -> Array:
     clipped = np.clip((values - means) * reciprocal(deviations), -2.5, 2.5).astype(np.float32)
     clipped -= clipped.mean(axis=0)
     return clipped * reciprocal(np.sqrt(row_squares(clipped.T)))
+
+
+def _candidates(columns: Array) -> Array:
+    """Halve the columns by their loadings, until all their pairs are few enough to compare."""
+    kept = np.arange(columns.shape[1])
+    while len(kept) > _MAX_COMPARED:
+        axes = principal_axes(columns[:, kept], 2 * _N_FACTORS, n_power=1)[1]
+        kept = kept[np.argsort(-row_squares(axes))[: max(len(kept) // 2, _MAX_COMPARED)]]
+    return kept
 
 
 def _strongest_correlations(columns: Array) -> Array:

@@ -25,7 +25,8 @@ def view_weights(encodings: list[Encoding], smoothness: Array, rng: np.random.Ge
     So a copy lends a view no more than it had. The largest weight is 1.
     """
     # One related category would bring all the unrelated ones with it.
-    full = np.where([each.categorical for each in encodings], _FULL_FOR_CATEGORIES, FULL_AGREEMENT)
+    is_table = [each.categorical and each.counts is None for each in encodings]
+    full = np.where(is_table, _FULL_FOR_CATEGORIES, FULL_AGREEMENT)
     shares = agreement((smoothness + smoothness.T) / 2, full[:, None])
     np.fill_diagonal(shares, 1)
     if shares.min() == 1:

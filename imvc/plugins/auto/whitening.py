@@ -35,7 +35,7 @@ class LocalWhitening(Representation):
     reads_unreduced = True
     version = 2
 
-    ridge: Positive = 0.01
+    ridge: Positive = 0.2
 
     def fit(self, views: Views, context: Context) -> Views:
         context.require_memory(40.0 * max(view.n_features for view in views) ** 2)

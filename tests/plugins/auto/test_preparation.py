@@ -29,6 +29,7 @@ KINDS = {
     "words": (lambda r: 1.0 * r.poisson(0.03, (150, 900)), "sparse counts"),
     "mutations": (lambda r: 1.0 * (r.random((150, 900)) < 0.01), "0/1 events"),
     "calls": (lambda r: with_empty_cells(r, 1.0 * (r.random((150, 40)) < 0.3)), "0/1 events"),
+    "pixels": (lambda r: r.normal(-3, 12, (150, 400)).clip(0, 16).round(), "values on one scale"),
     "logs": (lambda r: r.normal(8, 1, (150, 200)), "values on one scale"),
     "units": (lambda r: r.lognormal(0, 1, (150, 20)) * np.logspace(0, 4, 20), "mixed units"),
     "scores": (lambda r: np.c_[r.poisson(0.5, (150, 14)), r.integers(20, 80, 150)], "values|mixed"),
