@@ -18,15 +18,15 @@ from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import overlaps, partners
 from imvc.numerics.types import Array, Matrix
 
-SAMPLE_COEFFICIENTS = {"support": 0.2, "membership": 0.54}
+SAMPLE_COEFFICIENTS = {"support": 0.2, "membership": 0.53}
 CLUSTER_COEFFICIENTS = {
-    "constant": -2.41,
-    "recovery": 0.33,
-    "mean recovery": 0.1,
+    "constant": -2.65,
+    "recovery": 0.31,
+    "mean recovery": 0.09,
     "mean membership": -0.32,
-    "spike": 2.07,
-    "concord": 1.14,
-    "size": 0.25,
+    "spike": 2.29,
+    "concord": 0.97,
+    "size": 0.32,
 }
 
 _CERTAIN = 40.0
