@@ -1,16 +1,15 @@
 """The options of every command that takes annotations, and what it prints of them."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from imvc.commands.flags import with_flags
-from imvc.commands.inputs import Inputs
+from imvc.commands.inputs import Inputs, grouped
 from imvc.core.errors import ParameterError
 from imvc.io.results.folder import analysis_files
 from imvc.report import terminal
@@ -18,8 +17,6 @@ from imvc.report import terminal
 if TYPE_CHECKING:
     from imvc.io.annotations.table import Annotations
     from imvc.report.analysis import Analysis
-
-Command = Callable[..., Any]
 
 # The reading options that mean the same for an annotation table as for a view.
 READING = (
@@ -142,31 +139,10 @@ def _split(values: list[str] | None) -> list[str]:
     return [name for value in values or () for name in listed(value)]
 
 
-def _grouped(
-    name: str, group: list[inspect.Parameter], build: Command
-) -> Callable[[Command], Command]:
-    """Return a decorator that gives a command several options in place of its parameter `name`."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def run(**arguments: Any) -> Any:
-            value = build(**{each.name: arguments.pop(each.name) for each in group})
-            return command(**{name: value}, **arguments)
-
-        own = inspect.signature(command, eval_str=True).parameters.values()
-        listed = [each for each in own if each.name != name] + group
-        keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in listed]
-        run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in keywords}
-        return run
-
-    return decorate
-
-
-with_annotations = _grouped(
+with_annotations = grouped(
     "annotating", [*inspect.signature(Annotating).parameters.values()], Annotating
 )
-with_reading = _grouped("reading", [inspect.signature(Inputs).parameters[n] for n in READING], dict)
+with_reading = grouped("reading", [inspect.signature(Inputs).parameters[n] for n in READING], dict)
 
 
 def print_study(analysis: "Analysis") -> None:

@@ -1,7 +1,7 @@
 """The options of every command that reads views, declared once."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import wraps
 from pathlib import Path
@@ -15,6 +15,8 @@ from imvc.report import terminal
 
 if TYPE_CHECKING:
     from imvc.io.dataset import Dataset
+
+Command = Callable[..., Any]
 
 
 def _option(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -148,17 +150,33 @@ def with_inputs(command: Callable[..., Any]) -> Callable[..., Any]:
         def predict(model: Path, inputs: Inputs, seed: int = 0) -> None:
             views = inputs.read(like=imvc.load(model)).views
     """
-    shared = inspect.signature(Inputs).parameters
-    own = inspect.signature(command, eval_str=True).parameters
-    files, *options = shared.values()
-    parameters = [files if name == "inputs" else each for name, each in own.items()] + options
+    files, *options = inspect.signature(Inputs).parameters.values()
+    return grouped("inputs", options, Inputs, in_place=[files])(command)
 
-    @wraps(command)
-    def run(**arguments: Any) -> Any:
-        inputs = Inputs(**{name: arguments.pop(name) for name in shared if name in arguments})
-        return command(inputs=inputs, **arguments)
 
-    keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
-    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in keywords}
-    return run
+def grouped(
+    name: str,
+    options: Sequence[inspect.Parameter],
+    build: Command,
+    in_place: Sequence[inspect.Parameter] = (),
+) -> Callable[[Command], Command]:
+    """Return a decorator that builds a command's parameter `name` from several others.
+
+    Those of `in_place` stand where `name` stood, and `options` follow the command's own.
+    """
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> Any:
+            given = [each.name for each in (*in_place, *options) if each.name in arguments]
+            value = build(**{key: arguments.pop(key) for key in given})
+            return command(**{name: value}, **arguments)
+
+        own = inspect.signature(command, eval_str=True).parameters.values()
+        listed = [new for each in own for new in (in_place if each.name == name else [each])]
+        keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in (*listed, *options)]
+        run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in keywords}
+        return run
+
+    return decorate
