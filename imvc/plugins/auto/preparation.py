@@ -19,7 +19,13 @@ from imvc.numerics.linalg import (
 from imvc.numerics.neighbors import nearest_neighbors
 from imvc.numerics.text import inverse_frequencies
 from imvc.numerics.types import Array, Matrix, Sparse
-from imvc.plugins.auto.recognition import SKEWED_ABOVE, positive_entries, recognize, skewness
+from imvc.plugins.auto.recognition import (
+    SKEWED_ABOVE,
+    are_whole,
+    positive_entries,
+    recognize,
+    skewness,
+)
 
 _REMOTE_BEYOND = 4
 _N_COMPANIONS = 3
@@ -238,8 +244,7 @@ def _unit(values: Matrix) -> float:
     entries = positive_entries(values)
     if not len(entries):
         return float(values.max()) or 1.0
-    steps = entries / entries.min()
-    is_whole = steps.max() < 1e9 and np.allclose(steps, steps.round(), rtol=0, atol=1e-6)
+    is_whole = are_whole(entries / entries.min())
     return float(entries.min() if is_whole else np.quantile(entries, 0.05))
 
 

@@ -38,7 +38,7 @@ def recognize(view: View) -> Contents:
     independent = np.linalg.norm(column_moments(values[:_N_PROBE_ROWS])[1])
     if skew > SKEWED_ABOVE and totals.std() < 0.2 * independent:
         return Contents("proportions", "hellinger")
-    is_whole = steps.max() < 1e9 and np.allclose(steps, steps.round(), rtol=0, atol=1e-6)
+    is_whole = are_whole(steps)
     # Molecules differ in abundance by orders of magnitude; no word comes often in every text.
     is_abundant = values.mean(axis=0).max() > 3 * np.quantile(entries, 0.05)
     if not isinstance(values, np.ndarray) and not (is_whole and is_abundant):
@@ -75,6 +75,11 @@ def skewness(values: Matrix) -> Array:
     standard = (probe - means) * reciprocal(deviations)
     cubes = (standard * standard * standard).mean(axis=0)
     return cubes[deviations > 0] if deviations.any() else cubes
+
+
+def are_whole(steps: Array) -> bool:
+    """Tell whether values, in units of the smallest, are whole numbers as counts are."""
+    return bool(steps.max() < 1e9 and np.allclose(steps, steps.round(), rtol=0, atol=1e-6))
 
 
 def positive_entries(values: Matrix) -> Array:
