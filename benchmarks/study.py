@@ -25,11 +25,11 @@ STUDIES = {
     "acc": ("rna cnv rppa mut mirna", "days_to_death,vital_status", "years_to_birth,gender"),
     "cll": ("drugs mutations", "T5,treatedAfter", "Age4Main,IGHV"),
 }
-# The command as it would be with only labels, embedding, model and run.json to write.
+# The command without a study's outputs. It still tests for structure and refits, for run.json.
 BARE = """
 import imvc.report.analysis as a, imvc.report.outputs as o, imvc.commands.cluster as c, imvc.cli
 from unittest.mock import Mock
-a.analyze, o.write_outputs, c.print_study = lambda *_, **__: Mock(choice=None), Mock(), Mock()
+a.rank_markers = a.explain_embedding = a.digest = o.write_outputs = c.print_study = Mock()
 imvc.cli.main()
 """
 
@@ -165,7 +165,7 @@ def cpu_seconds(*command, **options):
 
 
 def overhead():
-    """Print the command's CPU time without annotations, and without any analysis or report."""
+    """Print the command's CPU time without annotations, and without a study's outputs."""
     with tempfile.TemporaryDirectory() as folder:
         cases = {name: (files_of(name)[0], 3) for name in STUDIES}
         for shape in ((2_000, 200, 10), (500, 20_000, 5), (400, 20_000, 40), (100_000, 100, 40)):
