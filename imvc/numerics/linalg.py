@@ -141,6 +141,19 @@ def soft_threshold(values: Array, threshold: Array | float) -> Array:
     return values - np.clip(values, -threshold, threshold)
 
 
+def shrink_singular_values(matrix: Array, threshold: float) -> tuple[Array, float]:
+    """Apply `soft_threshold` to the singular values; return the result and its nuclear norm."""
+    gram = matrix.T @ matrix
+    # The Gram matrix's norm bounds the squared singular values, and spares the early rounds.
+    if np.linalg.norm(gram) <= threshold**2:
+        return np.zeros_like(matrix), 0.0
+    squares, vectors = np.linalg.eigh(gram)
+    kept = squares > threshold**2
+    singular, vectors = np.sqrt(squares[kept]), vectors[:, kept]
+    shrunk = (matrix @ vectors * (1 - threshold / singular)) @ vectors.T
+    return shrunk, float(np.sum(singular - threshold))
+
+
 def one_hot(labels: Array, n_clusters: int) -> Array:
     """Return the (n, n_clusters) indicator of integer `labels`, quicker than ``label_binarize``."""
     indicator = np.zeros((len(labels), n_clusters))

@@ -5,7 +5,13 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from imvc.numerics.edges import Edges
-from imvc.numerics.linalg import dense, reciprocal, row_squares, soft_threshold
+from imvc.numerics.linalg import (
+    dense,
+    reciprocal,
+    row_squares,
+    shrink_singular_values,
+    soft_threshold,
+)
 from imvc.numerics.metric import Metric
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.self_expression import Dictionaries, times
@@ -101,15 +107,7 @@ class FullGraph(LowRankGraph):
         return project_simplex(coefficients)
 
     def shrink(self, coefficients: Array, threshold: float) -> tuple[Array, float]:
-        gram = coefficients.T @ coefficients
-        # The Gram matrix's norm bounds the squared singular values, and spares the early rounds.
-        if np.linalg.norm(gram) <= threshold**2:
-            return np.zeros_like(coefficients), 0.0
-        squares, vectors = np.linalg.eigh(gram)
-        kept = squares > threshold**2
-        singular, vectors = np.sqrt(squares[kept]), vectors[:, kept]
-        shrunk = (coefficients @ vectors * (1 - threshold / singular)) @ vectors.T
-        return shrunk, float(np.sum(singular - threshold))
+        return shrink_singular_values(coefficients, threshold)
 
     def graph(self) -> Matrix:
         return self.stochastic
