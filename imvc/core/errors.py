@@ -42,8 +42,9 @@ class ImvcWarning(UserWarning):
 
 def suggest(name: object, known: Iterable[str]) -> str:
     """Return `` Did you mean 'x'?`` for the known name nearest to `name`, if one is near."""
-    nearest = get_close_matches(str(name).lower(), list(known), n=1, cutoff=0.5)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+    spelt = {each.lower(): each for each in known}
+    nearest = get_close_matches(str(name).lower(), spelt, n=1, cutoff=0.5)
+    return f" Did you mean {spelt[nearest[0]]!r}?" if nearest else ""
 
 
 def examples(items: Iterable[object], limit: int = 3) -> str:

@@ -185,3 +185,20 @@ def test_a_wrong_request_is_refused(options, message):
     columns = PAIR | {"T": PAIR["days_to_death"], "seen": cycle("2020-01-01", "2021-01-01")}
     with pytest.raises(imvc.ImvcError, match=message):
         read(columns, **options)
+
+
+def test_dates_written_as_numbers_are_not_tested(rng):
+    days = rng.integers(40_000, 45_000, 30)
+    dates = {
+        "surgery": days,
+        "DOB": days - 25_000,
+        "visitDate": days + 0.5,
+        "date_seen": 20_200_101 + np.arange(30),
+        "mixed": [*(days[:28] - 9_000), "2019-03-04", "2019-03-05"],
+    }
+    others = {"income": 3 * days - 95_000, "days_to_date": days - 35_000, "validated": days + 0.5}
+    table = pd.DataFrame(dates | others | {"dead": days % 2}).rename(index="s{}".format)
+    found = imvc.read_annotations(table, table.index)
+    assert found.skipped == {"dates": list(dates)}
+    with pytest.raises(imvc.DataError, match="'surgery' holds dates"):
+        imvc.read_annotations(table, table.index, survival="surgery,dead")

@@ -31,6 +31,13 @@ _DATE = re.compile(
 _CLASS_NAME = re.compile(
     r"(.*[\W_])?(batch|class|cluster|code|group|id|label|plate|site|cent(er|re)|(sub)?type)s?", re.I
 )
+_DATE_NAME = re.compile(
+    r"(?<![a-z])(dat(e|es|um)|datetime|timestamp|do[bd]|dt|birthda(y|te))(?![a-z])"
+    r"|(?-i:[a-z]Date(?![a-z])|^[A-Z]{2,6}DT$)|ed[ _.](on|at)$",
+    re.I,
+)
+# Excel counts days from 1900. These are the years 1910, 2000 and 2030.
+_EARLIEST_DAY, _RECENT_DAYS = 3_654, (36_526, 47_848)
 _AGE_NAME = re.compile(r"(?<![a-z])(age|years?|days?|months?)(?![a-z])", re.I)
 
 
@@ -82,8 +89,24 @@ class Column:
         words = self.words[self.words != ""]
         return words[~pd.Index(words, dtype=object).str.lower().isin(MISSING_AMONG_NUMBERS)]
 
+    @cached_property
+    def holds_day_numbers(self) -> bool:
+        """Whether the numbers are dates that lost their format, as 43831 is 1 January 2020."""
+        days = np.unique(self.numbers[~np.isnan(self.numbers)])
+        if self.is_declared or not len(days) or np.median(days) < _EARLIEST_DAY:
+            return False
+        if any(map(_DATE.fullmatch, self.stray_words[:50])):
+            return True
+        if _DATE_NAME.search(self.name):
+            return not _AGE_NAME.search(self.name)
+        # Few measurements are whole numbers that all keep to so narrow a range.
+        is_recent = _RECENT_DAYS[0] <= days[0] and days[-1] <= _RECENT_DAYS[1]
+        return bool(is_recent and len(days) > MAX_CODES and not (days % 1).any())
+
     def typed(self, sample_ids: Collection[str]) -> tuple[Array | pd.Categorical, str]:
         """Return numbers or classes, and any remark on the reading. May raise `UntestableError`."""
+        if self.holds_day_numbers:
+            raise UntestableError("dates")
         numbers, stray = self.numbers[~np.isnan(self.numbers)], self.stray_words
         # Were they dropped as words, a column would lose just its (0.5), or just its 1,200.
         unread = {word for word in stray[:1_000] if looks_numeric(word.removesuffix("%").strip())}

@@ -4,12 +4,11 @@ import csv
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 
-from imvc.core.errors import DataError, ParameterError, examples
+from imvc.core.errors import DataError, ParameterError, examples, suggest
 from imvc.io.annotations.columns import Column, natural_order
 from imvc.numerics.types import Array
 
@@ -66,9 +65,7 @@ def listed(names: str | Sequence[str] | None) -> list[str]:
 def check_names(names: Iterable[str], known: Collection[str], label: str) -> None:
     """Refuse a name that is not among the `known` columns, and suggest the nearest."""
     for name in (name for name in names if name not in known):
-        spelt = {each.lower(): each for each in known}
-        near = get_close_matches(name.lower(), spelt, n=1)
-        hint = f" Did you mean {spelt[near[0]]!r}?" if near else ""
+        hint = suggest(name, known)
         raise DataError(f"{label} has no column {name!r}.{hint} It has {examples(known, 12)}.")
 
 
@@ -126,6 +123,11 @@ def _times(column: Column, label: str) -> Array:
             f"{label}: the time {column.name!r} must hold numbers, such as days since diagnosis, "
             f"but has {examples(dict.fromkeys(column.stray_words))}. Name the time before the "
             "event; declare a spelling of an empty cell with `na_values=...`."
+        )
+    if column.holds_day_numbers:
+        raise DataError(
+            f"{label}: the time {column.name!r} holds dates, written as numbers. Subtract the date "
+            "at which each sample's follow-up began."
         )
     return column.numbers
 

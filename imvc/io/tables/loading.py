@@ -157,12 +157,9 @@ def _check_column_names(
         known.update(map(grid.column_name, range(grid.values.shape[1])))
         known.update(grid.texts.get(0, ()) if grid.ids is None else grid.ids)
     if unknown := sorted(wanted - known):
-        spelt = {name.lower(): name for name in known if isinstance(name, str)}
-        hint = f" Did you mean {spelt[low]!r}?" if (low := unknown[0].lower()) in spelt else ""
-        raise DataError(
-            f"No file has a column named {unknown[0]!r}."
-            + (hint or suggest(unknown[0], list(spelt.values())[:5000]))
-        )
+        names = [name for name in known if isinstance(name, str)]
+        near = [name for name in names if name.lower() == unknown[0].lower()] or names[:5000]
+        raise DataError(f"No file has a column named {unknown[0]!r}.{suggest(unknown[0], near)}")
 
 
 def _pick_columns(drafts: Sequence[Draft]) -> None:
