@@ -59,9 +59,14 @@ def _recognized(path: Path, plain: ReaderSpec, options: ReadOptions) -> ReaderSp
     if not path.is_file():  # A pipe can be read only once.
         return plain
     with reading(path, plain.name), open_text(path, options.encoding, errors="replace") as file:
-        start = file.read(_SIGNATURE_CHARACTERS).replace('"', "")
+        return reader_of_text(file.read(_SIGNATURE_CHARACTERS)) or plain
+
+
+def reader_of_text(text: str) -> ReaderSpec | None:
+    """Return the reader whose signature a text begins with, if any."""
+    start = text[:_SIGNATURE_CHARACTERS].replace('"', "")
     signed = (spec for spec in registry().readers.values() if spec.signature)
-    return next((spec for spec in signed if re.match(str(spec.signature), start, re.M)), plain)
+    return next((spec for spec in signed if re.match(str(spec.signature), start, re.M)), None)
 
 
 def read_file(path: Path, options: ReadOptions) -> Contents:

@@ -144,6 +144,52 @@ def test_a_title_above_a_text_format(form, write, assert_holds):
     assert_holds(imvc.read(write(f"Table S2\n\n{text}", "x.txt")), {"x": counts()})
 
 
+@pytest.mark.parametrize(
+    "groups", [["", "ctrl", "ctrl", "ko"], ["Group", "A", "A", "B"], [0, 0, 5]]
+)
+@pytest.mark.parametrize("form", [name for name in FORMATS if name[:3] not in ("gct", "geo")])
+def test_a_row_of_groups_above_a_text_format(form, groups, write, assert_holds):
+    lines = FORMATS[form](counts()).splitlines(keepends=True)
+    top = lines[0][0] == "#"
+    lines.insert(top, line(*np.resize(groups, lines[top].count("\t") + 1)))
+    assert_holds(imvc.read(write("".join(lines), "x.txt")), {"x": counts()})
+
+
+@pytest.mark.parametrize("form", ["gistic", "gistic lesions", "featurecounts", "maxquant"])
+def test_totals_and_groups_in_a_text_format_are_no_features(form, write, assert_holds):
+    lines = FORMATS[form](counts()).splitlines(keepends=True)
+    top, cells = lines[0][0] == "#", lines[-1].rstrip("\n").split("\t")[1:]
+    lines.insert(top + 1, line("Group", *("ctrl" * cell[:1].isdigit() for cell in cells)))
+    lines.append(line("Total", *("900" * cell[:1].isdigit() for cell in cells)))
+    views = imvc.read(write("".join(lines), "x.txt"))
+    assert_holds(views, {"x": counts()})
+    assert any("'Total'" in note for note in views.notes)
+
+
+@pytest.mark.parametrize("form", ["gistic", "firehose", "featurecounts"])
+def test_columns_added_to_a_text_format_are_no_samples(form, write, assert_holds):
+    lines = [each for each in FORMATS[form](counts()).splitlines() if each[0] != "#"]
+    added = [("logFC", "Remarks"), *[("x", "x")] * (form == "firehose"), *[(0.5, "checked")] * 8]
+    text = "".join(line(each, *cells) for each, cells in zip(lines, added, strict=True))
+    assert_holds(imvc.read(write(text, "x.txt")), {"x": counts()})
+
+
+def test_a_column_that_is_not_read_shows_the_decimal_mark(write):
+    names = ["Protein IDs", "Peptide counts", "Mol. weight", "Intensity a", "Intensity b"]
+    views = imvc.read(write(line(*names) + line("Q1", 2, "12,5", "6.000", "7.100"), "x.txt"))
+    assert views[0].values.ravel().tolist() == [6000, 7100]
+
+
+@pytest.mark.parametrize("form", [name for name in FORMATS if name != "geo"])
+def test_a_text_format_saved_as_a_workbook(form, assert_holds):
+    rows = [each.split("\t") for each in FORMATS[form](counts()).splitlines()]
+    cells = pd.DataFrame([[int(c) if c.isdigit() else c for c in row] for row in rows])
+    cells.to_excel("x.xlsx", header=False, index=False)
+    views = imvc.read("x.xlsx")
+    assert_holds(views, {"x": counts()})
+    assert views.names == ["x"] and all(note.startswith("x.xlsx, sheet") for note in views.notes)
+
+
 def test_an_option_overrides_a_formats_orientation(write, assert_holds):
     assert_holds(imvc.read(write(gct_13(counts()), "x.gct"), transpose=False), {"x": counts().T})
 

@@ -96,12 +96,7 @@ def test_every_layout_gives_the_same_data_or_a_question_whose_answer_does(
     except DataError as error:
         assert "Which are the samples?" in str(error) and "`transpose=True" in str(error)
     else:
-        # Codes under the corner "id", beside names, cannot be told from samples and their traits.
-        is_disguised = any(
-            turned and corner in ("sample", "id") for turned, corner, _ in (first, second)
-        )
-        if (samples, features) != ("words", "series") or not is_disguised:
-            assert_holds(views, frames)
+        assert_holds(views, frames)
 
 
 @pytest.mark.parametrize(
@@ -131,14 +126,53 @@ def test_the_same_features_in_the_columns_of_two_files(samples, corner, assert_h
     assert_holds(imvc.read(paths, transpose=True), {k: each.T for k, each in frames.items()})
 
 
-def test_labels_that_say_nothing_are_asked_about():
-    paths = [save(name, table("words"), True) for name in "ab"]
-    with pytest.raises(DataError, match=r"both their rows and.*'TP53'.*'Ada'.*`transpose=False"):
+@pytest.mark.parametrize("corner", ["", "sample", "id", "compound"])
+def test_labels_that_say_nothing_are_asked_about(corner):
+    paths = [save(name, table("words", "series"), True, corner) for name in "ab"]
+    with pytest.raises(DataError, match=r"both their rows and.*'cpd000'.*'Ada'.*`transpose=False"):
         imvc.read(paths)
-    with pytest.raises(DataError, match="features in its rows"):
-        imvc.read(save("a", table("words"), True, "gene"))
-    (note,) = imvc.read(save("a", table("words"), True)).notes
+    (note,) = imvc.read(paths[0]).notes
     assert "30 samples x 16 features" in note and "`transpose=True" in note
+
+
+@pytest.mark.parametrize("corner", ["", "sample", "id", "gene"])
+@pytest.mark.parametrize("features", ["symbols", "accessions", "probes"])
+def test_genes_under_plainly_named_samples_are_never_clustered(features, corner):
+    frame = table("words", features)
+    cohorts = [save("a", frame[:8], True, corner), save("b", frame[8:], True, corner)]
+    for paths in (cohorts, cohorts[0]):
+        with pytest.raises(DataError, match="Which are the samples"):
+            imvc.read(paths)
+        assert len(imvc.read(paths, transpose=False).sample_ids) == 30
+
+
+def test_unnamed_rows_under_barcodes_are_asked_about():
+    table().T.to_csv("a.csv", index=False)
+    with pytest.raises(DataError, match="Which are the samples"):
+        imvc.read("a.csv")
+    assert imvc.read("a.csv", transpose=True).sample_ids.tolist() == SAMPLES["barcodes"]
+
+
+def test_traits_are_features_on_either_side(assert_holds):
+    frame = table("series").iloc[:, :8].set_axis(["age", "sex", "stage", *WORDS[:5]], axis=1)
+    frames = {"a": frame, "b": frame[:9] + 1}
+    assert_holds(imvc.read([save(name, f, False, "id") for name, f in frames.items()]), frames)
+    assert_holds(imvc.read(save("a", frame, True), transpose=True), {"a": frame})
+
+
+def test_patient_numbers_that_look_like_accessions_are_samples():
+    frame = table().set_axis([f"P{10_001 + n}" for n in range(16)]).iloc[:, :3]
+    assert imvc.read(save("a", frame.set_axis(WORDS[:3], axis=1), False, "id")).n_samples == 16
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_several_summaries_at_either_end_are_left_out(turned, assert_holds):
+    frame = table("words")[:13]
+    rows = frame.T if turned else frame
+    summaries = rows.agg(["sum", "mean", "max"]).set_axis(["Total (all)", "Mean", "max"])
+    for parts in ([rows, summaries], [summaries, rows], [rows, summaries[:1]]):
+        path = save("a", pd.concat(parts), False, "gene" if turned else "patient")
+        assert_holds(imvc.read(path, transpose=turned), {"a": frame})
 
 
 def test_aliquots_of_one_tumour_are_joined_by_following_the_advice(assert_holds):

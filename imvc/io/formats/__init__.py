@@ -7,63 +7,41 @@ COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 TENX_MATRIX = r"matrix\.mtx(\.gz)?$"
 STAR_FILES = r"(ReadsPerGene\.out\.tab|\.rna_seq\.(augmented_)?star_gene_counts\.tsv)(\.gz)?$"
 
-# Comments and empty lines, and a few titles of one or two cells.
-_ABOVE = r"(?:#.*\n|[^\w\n]*\n)*+(?:[^\t,;\n]*+[\t,;]?+[^\t,;\n]*+[\t,;]*+\n){0,6}? *+"
+# Comments and empty lines, and a few titles or rows of group names.
+_ABOVE = r"(?:#.*\n|[^\w\n]*\n)*+(?:.*+\n){0,6}? *+"
 _NEXT = r" *[\t,;|] *"
-_EXACT_CASE = ("cbioportal-clinical", "maxquant")
-# Text formats that say what they are: the reader, its endings, its first lines and a summary.
-_OMICS = {
-    "gct": ("gct:read_gct", [".gct"], rf"\s*#1\.[23]\W*?\n *\d+{_NEXT}\d", "GCT 1.2 and 1.3."),
-    "geo": ("geo:read_series_matrix", [], r"\W*![Ss](eries|ample)_", "A GEO series matrix."),
-    "maf": (
-        "maf:read_maf",
-        [".maf"],
-        _ABOVE + r"(?=.*\bHugo.Symbol\b).*\bTumor.Sample.Barcode\b",
-        "Mutations, as samples x genes.",
-    ),
-    "cbioportal-clinical": (
-        "cbioportal:read_clinical",
-        [],
-        rf"(?=[\s\S]*?^#(STRING|NUMBER)\b){_ABOVE}.*\b(PATIENT|SAMPLE)_ID\b",
-        "Patients or samples.",
-    ),
+# How each format's header begins.
+HEADERS = {
+    "maf": r"(?i:(?=.*\bHugo.Symbol\b).*\bTumor.Sample.Barcode\b)",
+    "firehose": rf"(?i:Hybridization.REF{_NEXT}|Sample.REF{_NEXT}(?=.*(\nComposite.Element|\Z)))",
     "cbioportal-matrix": (
-        "cbioportal:read_matrix",
-        [],
-        rf"{_ABOVE}(Hugo.Symbol|Entrez.Gene.Id|ENTITY_STABLE_ID|Composite.Element.REF){_NEXT}",
-        "Genes x samples.",
-    ),
-    "firehose": (
-        "firehose:read_firehose",
-        [],
-        rf"{_ABOVE}(Hybridization.REF{_NEXT}|Sample.REF{_NEXT}.*\nComposite.Element.REF)",
-        "Two header rows.",
+        rf"(?i:(Hugo.Symbol|Entrez.Gene.Id|ENTITY_STABLE_ID|Composite.Element.REF){_NEXT})"
     ),
     "gistic": (
-        "firehose:read_gistic",
-        [],
-        rf"{_ABOVE}(Gene.Symbol{_NEXT}(Locus|Gene).ID{_NEXT}Cytoband|Chromosome.Arm"
-        rf"|Unique.Name{_NEXT}Descriptor){_NEXT}",
-        "By gene, arm or lesion.",
+        rf"(?i:(Gene.Symbol{_NEXT}(Locus|Gene).ID{_NEXT}Cytoband|Chromosome.Arm"
+        rf"|Unique.Name{_NEXT}Descriptor){_NEXT})"
     ),
-    "featurecounts": (
-        "counts:read_feature_counts",
-        [],
-        _ABOVE + _NEXT.join(["Geneid", "Chr", "Start", "End", "Strand", "Length"]),
-        "Counts of reads.",
-    ),
-    "star": (
-        "counts:read_star",
-        [],
-        rf"{_ABOVE}(.*\n)?N_unmapped{_NEXT}",
-        "A matrix, or a folder with a file per sample.",
-    ),
-    "maxquant": (
-        "maxquant:read_protein_groups",
-        [],
-        rf"{_ABOVE}Protein IDs{_NEXT}.*\b(Peptide counts|Majority protein IDs)",
-        "proteinGroups.txt.",
-    ),
+    "featurecounts": f"(?i:{_NEXT.join(['Geneid', 'Chr', 'Start', 'End', 'Strand', 'Length'])})",
+    "maxquant": rf"Protein IDs{_NEXT}.*\b(Peptide counts|Majority protein IDs)",
+}
+_SIGNATURES = {name: f"{_ABOVE}(?:{header})" for name, header in HEADERS.items()} | {
+    "gct": rf"\s*#1\.[23]\W*?\n *\d+{_NEXT}\d",
+    "geo": r"(?i)\W*!(series|sample)_",
+    "cbioportal-clinical": rf"(?=[\s\S]*?^#(STRING|NUMBER)\b){_ABOVE}.*\b(PATIENT|SAMPLE)_ID\b",
+    "star": rf"(?i){_ABOVE}(.*\n)?N_unmapped{_NEXT}",
+}
+# Text formats that say what they are, in the order in which they are tried.
+_OMICS = {
+    "gct": ("gct:read_gct", [".gct"], "GCT 1.2 and 1.3."),
+    "geo": ("geo:read_series_matrix", [], "A GEO series matrix."),
+    "maf": ("maf:read_maf", [".maf"], "Mutations, as samples x genes."),
+    "cbioportal-clinical": ("cbioportal:read_clinical", [], "Patients or samples."),
+    "firehose": ("firehose:read_firehose", [], "Two header rows."),
+    "cbioportal-matrix": ("cbioportal:read_matrix", [], "Genes x samples."),
+    "gistic": ("firehose:read_gistic", [], "By gene, arm or lesion."),
+    "featurecounts": ("counts:read_feature_counts", [], "Counts of reads."),
+    "star": ("counts:read_star", [], "A matrix, or a folder with a file per sample."),
+    "maxquant": ("maxquant:read_protein_groups", [], "proteinGroups.txt."),
 }
 
 
@@ -79,10 +57,10 @@ def imvc_readers() -> list[ReaderSpec]:
             f"imvc.io.formats.omics.{target}",
             [ending + c for ending in endings for c in ("", *COMPRESSIONS)],
             summary,
-            signature=signature if name in _EXACT_CASE else f"(?i){signature}",
+            signature=_SIGNATURES[name],
             marker=STAR_FILES if name == "star" else None,
         )
-        for name, (target, endings, signature, summary) in _OMICS.items()
+        for name, (target, endings, summary) in _OMICS.items()
     ]
     tenx = "imvc.io.formats.omics.tenx"
     return [

@@ -1,9 +1,11 @@
 """Read Excel and OpenDocument workbooks: a view from each sheet that holds a table."""
 
+import csv
 import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from imvc.core.memory import require_memory
 from imvc.inputs.cells import Notation, as_text, text_array
 from imvc.inputs.grid import Grid
 from imvc.io.contents import Contents, names_labels, selected
+from imvc.io.files import read_file, reader_of_text
 from imvc.io.formats.dialect import find_decimal
 from imvc.io.formats.text import with_head
 from imvc.io.labels import labels_in
@@ -50,7 +53,12 @@ def read_excel(path: Path, options: ReadOptions) -> Contents:
     if unread:
         contents.notes.append(f"{path}: left out the hidden or notes sheets {examples(unread)}.")
     for name, rows in sheets.items():
-        grid = _grid(rows, f"{path}, sheet {name!r}", options)
+        origin = f"{path}, sheet {name!r}"
+        first = "".join("\t".join(map(as_text, row)) + "\n" for row in rows[: _head_size(rows)])
+        if len(sheets) == 1 and reader_of_text(first):
+            found = _as_text_format(rows, name * bool(options.select), origin, options)
+            return replace(found, notes=[*contents.notes, *found.notes])
+        grid = _grid(rows, origin, options)
         if names_labels(name) and len(sheets) > 1 and grid.values.shape[1] <= 2:
             contents.labels = labels_in(grid)
             contents.notes.append(f"{grid.label} was read as true labels, not as a view.")
@@ -59,6 +67,25 @@ def read_excel(path: Path, options: ReadOptions) -> Contents:
                 replace(grid, name=name * bool(len(sheets) > 1 or options.select))
             )
     return contents
+
+
+def _as_text_format(
+    rows: list[list[Any]], name: str, origin: str, options: ReadOptions
+) -> Contents:
+    """Read a sheet that was opened from a format such as MaxQuant's, with that format's reader."""
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "sheet.tsv")
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, delimiter="\t").writerows(map(as_text, row) for row in rows)
+        options = replace(options, select=(), separator="\t", decimal=".", encoding=None)
+        try:
+            found = read_file(copy, options)
+        except DataError as error:
+            raise DataError(str(error).replace(str(copy), origin)) from error
+    for place, table in enumerate(found.tables):
+        notes = tuple(note.replace(str(copy), origin) for note in table.notes)
+        found.tables[place] = replace(table, name=name, origin=origin, notes=notes)
+    return found
 
 
 def _require_room(path: Path) -> None:
@@ -106,7 +133,7 @@ def _is_table(rows: list[list[Any]]) -> bool:
 def _grid(rows: list[list[Any]], origin: str, options: ReadOptions) -> Grid:
     # A table need not start in column A.
     margin = min((_leading_blanks(row) for row in rows[:_HEAD_ROWS]), default=0)
-    first = [list(map(as_text, row[margin:])) for row in rows[: min(_HEAD_ROWS, _affordable(rows))]]
+    first = [list(map(as_text, row[margin:])) for row in rows[: _head_size(rows)]]
     head = find_head(first, origin, options)
     cells = np.array(rows[head.start :], dtype=object).reshape(-1, len(rows[0]))
     outside = np.delete(cells, np.s_[margin : margin + head.width], axis=1) != ""
@@ -136,5 +163,5 @@ def _leading_blanks(row: list[Any]) -> int:
     return next((column for column, cell in enumerate(row) if cell != ""), len(row))
 
 
-def _affordable(rows: list[list[Any]]) -> int:
-    return max(10, 20_000 // len(rows[0])) if rows else 0
+def _head_size(rows: list[list[Any]]) -> int:
+    return min(_HEAD_ROWS, max(10, 20_000 // len(rows[0]))) if rows else 0

@@ -105,7 +105,10 @@ def _format(
 ) -> _Format:
     verbatim, kept = verbatim_columns(head, body, options), head.kept
     rows = [_projected(row, kept) for row in body] if kept else body
-    cells = (c for row in rows for i, c in enumerate(row[:2000]) if i not in verbatim)
+    # Columns that are not read may be the only ones to show the decimal mark.
+    labels = {kept[column] for column in verbatim} if kept else set(verbatim)
+    shown = [] if kept and len(labels) == len(kept) else body
+    cells = (c for row in shown for i, c in enumerate(row[:2000]) if i not in labels)
     notation = Notation(
         options.decimal or find_decimal(cells, separator, origin), options.na_values
     )

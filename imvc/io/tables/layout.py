@@ -1,6 +1,5 @@
 """Settle each table's orientation and ID column, using what the other tables show."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,11 +19,10 @@ from imvc.io.tables.margins import (
     without_counting_summaries,
     without_feature_descriptions,
     without_sample_annotations,
+    without_totals,
 )
 from imvc.io.tables.orientation import orient
 from imvc.numerics.types import Array
-
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?|", re.I)
 
 
 def settle(drafts: Sequence[Draft], like: Sequence[ViewSchema] = ()) -> list[Grid]:
@@ -193,14 +191,18 @@ def _turned(draft: Draft, others: Sequence[Labels]) -> Grid:
         grid = without_feature_descriptions(grid, others, ask=not draft.options.columns)
         if grid.ids is not None:
             grid = grid.only_rows(~_blank_rows(grid, grid.ids == ""))
-    grid = (grid if grid.ids is None else _without_total(grid)).transposed()
-    if draft.is_open and grid.feature_names is not None and _lists_genes(draft, grid.feature_names):
+    elif grid.lines is not None:
+        grid = without_feature_descriptions(grid, others, ask=False)
+    grid = (grid if grid.ids is None else without_totals(grid)).transposed()
+    if grid.feature_names is not None and _lists_genes(draft, grid.feature_names):
         grid = without_sample_annotations(grid, draft.options.categorical)
     return grid if grid.ids is None else _only_samples(grid)
 
 
 def _lists_genes(draft: Draft, rows: Array) -> bool:
     """Tell a matrix of one assay from a transposed table of mixed variables."""
+    if not draft.is_open:  # Its format says so; but there only words are no measurements.
+        return draft.grid.lines is not None and bool(draft.grid.texts)
     return names_features(draft.row_title) or len(rows) > 100 or look_of(rows) is Look.FEATURES
 
 
@@ -213,22 +215,9 @@ def _blank_rows(grid: Grid, suspects: Array) -> Array:
     return blank
 
 
-def _without_total(grid: Grid) -> Grid:
-    ids, values = grid.ids, grid.values
-    assert ids is not None
-    if len(ids) > 2 and _SUMMARY.fullmatch(str(ids[-1])) and not sparse.issparse(values):
-        given = ~np.isnan(values[-1])
-        sums, counts = np.nansum(values[:-1], axis=0), (~np.isnan(values[:-1])).sum(axis=0)
-        for summary in (sums, sums / np.maximum(counts, 1)):
-            if given.any() and np.allclose(values[-1, given], summary[given], 1e-3, 0.01):
-                grid = grid.noting(f"left out the last row, {ids[-1]!r}, which sums up the others.")
-                return grid.only_rows(np.arange(len(ids)) < len(ids) - 1)
-    return grid
-
-
 def _only_samples(grid: Grid) -> Grid:
-    """Leave out empty rows and a last row of totals, and refuse any other row without an ID."""
-    grid = _without_total(grid.only_rows(~_blank_rows(grid, np.asarray(grid.ids == ""))))
+    """Leave out empty rows and rows of totals, and refuse any other row without an ID."""
+    grid = without_totals(grid.only_rows(~_blank_rows(grid, np.asarray(grid.ids == ""))))
     if (unnamed := np.flatnonzero(grid.ids == "")).size:
         where = "a sample" if grid.lines is None else f"row {grid.lines[unnamed[0]]}"
         raise DataError(f"{grid.label}: {where} has values but no ID. Give it one, or delete it.")

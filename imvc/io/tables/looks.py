@@ -21,14 +21,29 @@ _FEATURE = re.compile(
     r"|A_\d\d_P\d+|AT\dG\d{5}|FBgn\d+|WBGene\d+|[OPQ]\d[A-Z\d]{3}\d([;-].*)?|.+\|\d+"
     r"|[ACGT]{20,}"
 )
+# Symbols are words like any other, but no long list of genes lacks these families, and few panels
+# lack all of these genes.
+_GENE = re.compile(
+    r"(ZNF|SLC|TMEM|FAM|LINC|LOC|MIR|KRT|CCDC|M?RP[LS]|CD|IL|CYP|COL|CDKN?|CDH|CXC[LR]|CCL|MMP|GPR"
+    r"|ADAM(TS)?|ATP|RAB|USP|TRIM|WDR|EIF|SOX|WNT|FGFR?|SMAD|GATA|CASP|NOTCH|ERBB|BRCA|AKT|JAK|IDH"
+    r"|STAT|MAPK|BCL|TP|ESR|S100A|ALDH)\d+[A-Z]{0,2}\d*|C[\dXY]+orf\d+|OR\d+[A-Z]\d+"
+    r"|(ABC|HOX|FOX|KCN|NDUF|PSM|ITG|CCN|SERPIN)[A-Z]\d+|(HLA|MT)-[A-Z]+\d?"
+    r"|EGFR|MYC|[KNH]RAS|BRAF|PTEN|PIK3CA|GAPDH|ACTB|VEGFA|TNF|IFNG|CTNNB1|TERT|A1BG|A2M|MKI67",
+    re.I,
+)
+_TRAIT = re.compile(
+    r"age|sex|gender|weight|height|bmi|stage|grade|glucose|insulin|cholesterol|creatinine|albumin",
+    re.I,
+)
 _NUMBERED = re.compile(r"([xvfgc]?)_?\d+", re.I)
+_CODE = re.compile(r"[a-z]?_?\d+", re.I)
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
 class Look(IntEnum):
     """What labels look like. The sign says samples or features, and the size how surely."""
 
-    FEATURES = -2  # Accessions of genes, probes or proteins; V1, V2...; a header of 0, 1...
+    FEATURES = -2  # Accessions or well-known names of features; V1, V2...; a header of 0, 1...
     NAMES = -1  # Each is a word or symbol of its own; in a header, also 1, 2, 3...
     UNCLEAR = 0
     SERIES = 1  # A few stems, told apart by numbers.
@@ -37,12 +52,18 @@ class Look(IntEnum):
 
 def look_of(cells: Array, is_header: bool = False) -> Look:
     """Judge the labels along one side of a table."""
-    labels = [str(cell) for cell in cells[:: len(cells) // _PROBE + 1] if cell != ""]
-    if not labels:
+    if not (labels := _some(cells)):
         return Look.UNCLEAR
     for look, rule in ((Look.FEATURES, _FEATURE), (Look.SAMPLES, _SAMPLE)):
         if 3 * sum(rule.fullmatch(label[:100]) is not None for label in labels) >= 2 * len(labels):
             return look
+    known = [
+        stem(label).lower()
+        for label in labels
+        if _GENE.fullmatch(label[:100]) or (is_header and _TRAIT.fullmatch(label))
+    ]
+    if len(set(known)) >= 3 and 20 * len(known) >= len(labels):
+        return Look.FEATURES
     if all(map(_NUMBERED.fullmatch, labels)):
         if labels[0].isdigit():
             counted = {"0": Look.FEATURES, "1": Look.NAMES} if is_header else {}
@@ -54,6 +75,15 @@ def look_of(cells: Array, is_header: bool = False) -> Look:
     if 3 * in_series >= 2 * len(labels):
         return Look.SERIES
     return Look.NAMES if 2 * len({stem(label) for label in labels}) > len(labels) else Look.UNCLEAR
+
+
+def are_codes(cells: Array) -> bool:
+    """Tell whether labels are a number after at most one letter, as both V1 and P10001 are."""
+    return all(map(_CODE.fullmatch, _some(cells)))
+
+
+def _some(cells: Array) -> list[str]:
+    return [str(cell) for cell in cells[:: len(cells) // _PROBE + 1] if cell != ""]
 
 
 def stem(label: str) -> str:

@@ -3,14 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product, takewhile
 
 import numpy as np
+from scipy import sparse
 
 from imvc.core.errors import DataError, examples
 from imvc.inputs.grid import Grid
 from imvc.inputs.id_columns import names_features
 from imvc.io.tables.draft import Labels
 from imvc.io.tables.looks import Look, look_of, stem
+from imvc.numerics.types import Array
 
 _DESCRIBES_FEATURES = re.compile(
     r"((gene|transcript|exon|feature|probe|row|effective|eff|median|average|avg) ?)?"
@@ -32,6 +35,10 @@ COUNTING_SUMMARIES = (
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
     *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
     *("no_feature", "too_low_aQual", "not_aligned", "alignment_not_unique"),
+)
+_TOTAL = re.compile(r"((grand|column|overall) )?(totals?|sum|mean|average|avg)\b:?|$", re.I)
+_STATISTIC = re.compile(
+    r"(median|min(imum)?|max(imum)?|s\.?d\.?|st\.? ?d(ev)?|sem|count|n):?", re.I
 )
 _MARGIN = 40
 
@@ -115,6 +122,41 @@ def without_sample_annotations(grid: Grid, kept: Sequence[str]) -> Grid:
     names = examples(map(grid.column_name, block), 12)
     note = f"left out the rows {names}, which annotate the samples; `categorical=...` keeps one."
     return grid.noting(note).without_columns(block)
+
+
+def without_totals(grid: Grid) -> Grid:
+    """Leave out the last or first rows, if they are named as summaries and one of them is one."""
+    for step in () if sparse.issparse(grid.values) else (-1, 1):
+        assert grid.ids is not None
+        count = _count_summaries(grid.ids[::step], grid.values[::step])
+        grid = without_summary_rows(grid, (np.arange(len(grid.ids)) < count)[::step])
+    return grid
+
+
+def _count_summaries(ids: Array, values: Array) -> int:
+    names = map(str, ids[: min(_MARGIN, max(len(ids) - 2, 0))])
+    named = list(takewhile(lambda name: _TOTAL.match(name) or _STATISTIC.fullmatch(name), names))
+    # The innermost may be a sample, such as Max.
+    for count in range(len(named), 0, -1):
+        sums, sizes = np.nansum(values[count:], axis=0), (~np.isnan(values[count:])).sum(axis=0)
+        for row, summary in product(values[:count], (sums, sums / np.maximum(sizes, 1))):
+            given = ~np.isnan(row)
+            if given.any() and np.allclose(row[given], summary[given], 1e-3, 0.01):
+                return count if any(map(_TOTAL.match, named[:count])) else 0
+    return 0
+
+
+def names_summaries(labels: Array) -> Array:
+    """Mark the labels that no gene or protein has, and a row of totals or means does."""
+    return np.array([bool(label and _TOTAL.fullmatch(label)) for label in labels], dtype=bool)
+
+
+def without_summary_rows(grid: Grid, is_summary: Array) -> Grid:
+    """Leave out these rows, and say so."""
+    if grid.ids is None or not is_summary.any():
+        return grid
+    note = f"left out {examples(grid.ids[is_summary], 8)}, since summaries are not measurements."
+    return grid.noting(note).only_rows(~is_summary)
 
 
 def without_counting_summaries(grid: Grid) -> Grid:

@@ -16,7 +16,7 @@ from imvc.core.errors import DataError, examples
 from imvc.inputs.id_columns import names_features
 from imvc.inputs.ids import names_ids
 from imvc.io.tables.draft import Draft, Labels
-from imvc.io.tables.looks import Look, look_of
+from imvc.io.tables.looks import Look, are_codes, look_of
 
 # Over genes, too, people write these in the corner, to say what the header holds.
 _EITHER_WAY = re.compile(r"(sample|id)s?", re.I)
@@ -66,11 +66,6 @@ class _Evidence:
         """Whether a strong sign, and the signs as a whole, say that they are in rows."""
         return self.lean < 0 and min(self.corner, self.header, -self.rows) <= -_CLEAR
 
-    @property
-    def is_usual(self) -> bool:
-        """Whether this is the usual table: a named column of IDs, beside named features."""
-        return self.lean <= -_CLEAR and self.corner < 0 and self.header < 0
-
 
 @dataclass(frozen=True)
 class _Plan:
@@ -101,6 +96,8 @@ def orient(drafts: Sequence[Draft]) -> tuple[list[bool], list[bool]]:
     while open_tables := [table for table in ways if not is_settled[table]]:
         plans = [_grow(open_tables[0], turn, ways, overlap) for turn in (False, True)]
         chosen = _choose(plans, drafts, stated)
+        if all(stated[table] is None for table in chosen):
+            _refuse_features([drafts[table] for table, turn in chosen.items() if not turn])
         for table, turn in chosen.items():
             turned[table], ways[table] = turn, (turn,)
             is_settled[table], stated[table] = True, turn
@@ -156,8 +153,7 @@ def _choose(
     if is_tied:
         for plan in (best, rival):
             shown = (
-                e.shows_columns if plan.turned.get(t) else e.shows_rows or e.is_usual
-                for t, e in evidence.items()
+                e.shows_columns if plan.turned.get(t) else e.shows_rows for t, e in evidence.items()
             )
             if support(plan) >= _CLEAR and any(shown):
                 return plan.turned
@@ -179,6 +175,21 @@ def _choose(
     if is_slight or any(each.shows_rows for each in evidence.values()):
         return dict.fromkeys(tables, False)
     raise _question(involved, "share the labels of their columns only")
+
+
+def _refuse_features(upright: Sequence[Draft]) -> None:
+    """Rows that are plainly features are no samples, unless a first column is named as samples."""
+    evidence = list(map(_Evidence.of, upright))
+    if any(each.corner <= -_CLEAR for each in evidence):
+        return
+    for draft, own in zip(upright, evidence, strict=True):
+        if draft.rows and not draft.is_counted:
+            is_plain = own.rows is Look.FEATURES and own.header is not Look.FEATURES
+            telling: Labels | None = draft.rows
+        else:
+            is_plain, telling = own.header is Look.SAMPLES, draft.columns
+        if is_plain and telling and not are_codes(telling.cells):
+            raise _question([draft], "seems to have features in its rows")
 
 
 def _question(drafts: Sequence[Draft], finding: str) -> DataError:

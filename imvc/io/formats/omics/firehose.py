@@ -35,7 +35,7 @@ def read_firehose(path: Path, options: ReadOptions) -> Contents:
         kept = [0, *(column for column, cell in enumerate(below, 1) if cell == chosen)]
         return Head(second + 1, len(names), [names[c] for c in kept], notes, [0], kept)
 
-    return matrices.samples_in_columns(matrices.by_features(read_table(path, options, find_head)))
+    return matrices.samples_in_columns(matrices.by_genes(read_table(path, options, find_head)))
 
 
 def read_gistic(path: Path, options: ReadOptions) -> Contents:
@@ -50,10 +50,11 @@ def read_gistic(path: Path, options: ReadOptions) -> Contents:
     if _LAST_ABOUT_LESIONS in map(matrices.key, names):
         # Each lesion is listed twice: as 0, 1 or 2, and as the change in copy number.
         chosen, notes = _one_of([_CALLS, _COPY_NUMBERS], options, grid.label)
-        is_value = np.array([name.endswith(_COPY_NUMBERS) for name in grid.column_text(0)], bool)
+        keys, ending = map(matrices.key, grid.column_text(0)), matrices.key(_COPY_NUMBERS)
+        is_value = np.array([key.endswith(ending) for key in keys], bool)
         grid = grid.only_rows(is_value == (chosen == _COPY_NUMBERS))
         grid = replace(grid, notes=(*grid.notes, *notes))
-    return matrices.samples_in_columns(matrices.by_features(grid, _first_sample(names)))
+    return matrices.samples_in_columns(matrices.by_genes(grid, _first_sample(names)))
 
 
 def _first_sample(names: list[str]) -> int:

@@ -7,9 +7,12 @@ from dataclasses import replace
 from imvc.core.errors import DataError, examples
 from imvc.inputs.grid import Grid
 from imvc.io.contents import Contents
+from imvc.io.formats import HEADERS
 from imvc.io.tables.headers import Head, Row
+from imvc.io.tables.margins import names_summaries, without_summary_rows
 
 _MAX_TITLES = 7
+_HEADER = re.compile("|".join(HEADERS.values()))
 
 
 def filled_rows(rows: Sequence[Row], origin: str, fewest: int = 1) -> list[int]:
@@ -21,10 +24,11 @@ def filled_rows(rows: Sequence[Row], origin: str, fewest: int = 1) -> list[int]:
 
 
 def header_row(rows: Sequence[Row], origin: str) -> tuple[int, list[str]]:
-    """Return the position and the names of the first row that is no ``#`` comment or title."""
+    """Return the position and the names of a format's header, below any comments and titles."""
     uncommented = [[] if row and row[0].lstrip()[:1] == "#" else row for row in rows]
     first = filled_rows(uncommented, origin)[:_MAX_TITLES]
-    position = next((row for row in first if len(names_in(rows[row])) > 2), first[0])
+    known = [row for row in first if _HEADER.match("\t".join(names_in(rows[row])))]
+    position = next(iter(known or (r for r in first if len(names_in(rows[r])) > 2)), first[0])
     return position, names_in(rows[position])
 
 
@@ -54,6 +58,13 @@ def by_features(grid: Grid, first_sample: int = 1) -> Grid:
     names = grid.column_text(0)
     grid = replace(grid, ids=names).without_columns(range(min(first_sample, grid.values.shape[1])))
     return grid.only_rows(names != "")
+
+
+def by_genes(grid: Grid, first_sample: int = 1) -> Grid:
+    """Do `by_features` where the rows are genes, proteins or lesions, so that none is a total."""
+    grid = by_features(grid, first_sample)
+    assert grid.ids is not None
+    return without_summary_rows(grid, names_summaries(grid.ids))
 
 
 def samples_in_columns(grid: Grid) -> Contents:

@@ -35,7 +35,7 @@ def read_protein_groups(path: Path, options: ReadOptions) -> Contents:
     is_flagged = np.array([name[:5] in ("REV__", "CON__") for name in grid.column_text(0)], bool)
     for column in range(1, 1 + len(flags)):
         is_flagged |= grid.column_text(column) == "+"
-    grid = matrices.by_features(grid.only_rows(~is_flagged), 1 + len(flags))
+    grid = matrices.by_genes(grid.only_rows(~is_flagged), 1 + len(flags))
     grid = grid.noting(
         f"left out the decoys, contaminants and proteins known by a site only: "
         f"{is_flagged.sum():,}. An intensity of 0 counts as missing."
