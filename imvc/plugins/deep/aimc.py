@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 from imvc import NonNegative
+from imvc.numerics.networks import row_shares
 from imvc.plugins.deep.batches import Batch
 from imvc.plugins.deep.common_code import CommonCodeFusion, CommonCodeModel
 from imvc.plugins.deep.losses import adversarial_losses, mean_code, squared_error, to_all_views
-from imvc.plugins.deep.networks import row_shares
 from imvc.plugins.deep.stage import Epochs, Networks
 from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Terms, Trainer
 

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from imvc.numerics.kmeans import kmeans
-from imvc.numerics.types import Array
-from imvc.plugins.deep.batches import Batch, Batcher
+from imvc.numerics.networks import Network
+from imvc.numerics.training import SelfTraining
+from imvc.plugins.deep.batches import Batch
 from imvc.plugins.deep.losses import mean_code, to_all_views
-from imvc.plugins.deep.networks import Network
 from imvc.plugins.deep.stage import DeepFusion, Networks
 from imvc.plugins.deep.training import Phase, Terms, Trainer
 
@@ -40,7 +38,7 @@ def _fills(networks: Networks, batch: Batch) -> tuple[Tensor | float, Tensor]:
 class CommonCodeModel:
     """Autoencoders in training, with their clustering head and, once frozen, their fills."""
 
-    head: "SelfTraining"
+    head: SelfTraining
 
     def __init__(self, trainer: Trainer, encoder: Network, decoder: Network) -> None:
         self._trainer, self._encoder, self._decoder = trainer, encoder, decoder
@@ -63,7 +61,8 @@ class CommonCodeModel:
         """Start `head` by k-means; train it and the autoencoders, with new targets each round."""
         trainer = self._trainer
         codes = partial(trainer.batcher.evaluate, partial(_common_code, self.networks))
-        self.head = SelfTraining(codes(), trainer.context.n_clusters, trainer.batcher, trainer.rng)
+        n_clusters = trainer.context.n_clusters
+        self.head = SelfTraining(codes(), n_clusters, trainer.batcher.tensor, trainer.rng)
         trainer.train(
             phase,
             terms,
@@ -71,32 +70,3 @@ class CommonCodeModel:
             refresh=lambda: self.head.retarget(codes()),
             discriminator=discriminator,
         )
-
-
-class SelfTraining:
-    """The clustering head of Xie, Girshick and Farhadi's deep embedded clustering (ICML 2016)."""
-
-    def __init__(
-        self, codes: Array, n_clusters: int, batcher: Batcher, rng: np.random.Generator
-    ) -> None:
-        self._batcher = batcher
-        self.centres = batcher.tensor(kmeans(codes, n_clusters, rng).centres).requires_grad_()
-        self.retarget(codes)
-
-    def log_assignments(self, codes: Tensor) -> Tensor:
-        """Return log Q, the soft assignments under a Student's t kernel."""
-        lengths = codes.square().sum(dim=-1, keepdim=True) + self.centres.square().sum(dim=-1)
-        distances = (lengths - 2 * codes @ self.centres.T).clamp(min=0)
-        return (-distances.log1p()).log_softmax(dim=-1)
-
-    def retarget(self, codes: Array) -> None:
-        """Sharpen all samples' assignments into the targets P."""
-        with torch.no_grad():
-            log_soft = self.log_assignments(self._batcher.tensor(codes))
-            self.log_targets = (2 * log_soft - log_soft.logsumexp(dim=0)).log_softmax(dim=-1)
-
-    def divergence(self, codes: Tensor, samples: Array) -> Tensor:
-        """Return KL(P || Q) for each row of `codes`, as a column."""
-        log_targets = self.log_targets[self._batcher.indices(samples)]
-        gaps = log_targets - self.log_assignments(codes)
-        return (log_targets.exp() * gaps).sum(dim=-1, keepdim=True)

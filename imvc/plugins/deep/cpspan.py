@@ -11,9 +11,9 @@ from torch import Tensor
 from imvc import Context, NonNegative, Representation, Views
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.networks import row_shares
 from imvc.numerics.types import Array
 from imvc.plugins.deep.batches import Batch, Batcher
-from imvc.plugins.deep.networks import row_shares
 from imvc.plugins.deep.stage import DeepStage, Networks
 from imvc.plugins.deep.training import Phase, Terms, Trainer
 

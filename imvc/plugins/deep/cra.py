@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from imvc import Count, NonNegative
+from imvc.numerics.networks import Network
 from imvc.plugins.deep.batches import Batch, random_subset
 from imvc.plugins.deep.imputer import DeepImputer
-from imvc.plugins.deep.networks import Network
 from imvc.plugins.deep.stage import Networks
 from imvc.plugins.deep.training import Phase, Terms, Trainer
 

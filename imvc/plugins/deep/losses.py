@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
+from imvc.numerics.networks import Network, row_shares
 from imvc.plugins.deep.batches import Batch
-from imvc.plugins.deep.networks import Network, row_shares
 
 
 def squared_error(left: Tensor, right: Tensor, mask: Tensor, widths: Tensor | int) -> Tensor:

@@ -1,10 +1,10 @@
 """PMVC-CGAN: autoencoders with shared inner layers, whose decoders form a cycle GAN."""
 
 from imvc import NonNegative
+from imvc.numerics.networks import Network
 from imvc.plugins.deep.batches import Batch
 from imvc.plugins.deep.common_code import CommonCodeFusion, CommonCodeModel
 from imvc.plugins.deep.losses import cycle_gan_losses, mean_code, squared_error
-from imvc.plugins.deep.networks import Network
 from imvc.plugins.deep.stage import Epochs, Networks
 from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Terms, Trainer
 

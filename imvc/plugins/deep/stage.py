@@ -19,11 +19,11 @@ from imvc import (
     Positive,
     Stage,
     Views,
+    choose_device,
 )
+from imvc.numerics.networks import Network
 from imvc.numerics.types import Array
 from imvc.plugins.deep.batches import Batch, Batcher, learn_scale
-from imvc.plugins.deep.device import choose_device
-from imvc.plugins.deep.networks import Network
 from imvc.plugins.deep.training import Trainer
 
 Epochs = NonNegativeInt | None

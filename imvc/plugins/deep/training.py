@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 from imvc import Context, FitError
+from imvc.numerics.networks import Network, Width
+from imvc.numerics.training import Adam
 from imvc.numerics.types import Array
 from imvc.plugins.deep.batches import Batch, Batcher, shuffled
 from imvc.plugins.deep.losses import squared_error
-from imvc.plugins.deep.networks import Network, Width
 
 DISCRIMINATOR = "discriminator"
 _AUTOMATIC_ROUNDS = 10
@@ -38,43 +38,6 @@ class Phase:
     typical_steps: int
     learning_rate: float
     weight_decay: float = 0.0
-
-
-class Adam:
-    """PyTorch's Adam without its optimiser class, whose first use imports the compiler."""
-
-    def __init__(self, parameters: Sequence[Tensor], momentum: float, weight_decay: float) -> None:
-        self.parameters, self.momentum, self.weight_decay = parameters, momentum, weight_decay
-        self.fused = parameters[0].device.type in ("cpu", "cuda")
-        counter = torch.zeros((), dtype=torch.float32, device="cpu")
-        counter = counter.to(parameters[0].device) if self.fused else counter
-        self.state = [
-            (torch.zeros_like(p), torch.zeros_like(p), counter.clone()) for p in parameters
-        ]
-
-    def gradients(self, loss: Tensor, keep_graph: bool = False) -> Sequence[Tensor | None]:
-        """Differentiate `loss`; a parameter that it does not use gets None."""
-        return torch.autograd.grad(
-            loss, self.parameters, retain_graph=keep_graph, allow_unused=True
-        )
-
-    @torch.no_grad()
-    def step(self, gradients: Sequence[Tensor | None], rate: float) -> None:
-        """Move the parameters that have a gradient."""
-        used = [
-            # The fused kernel reads memory in order, whatever a tensor's strides.
-            (parameter, gradient.contiguous(), *state)
-            for parameter, gradient, state in zip(
-                self.parameters, gradients, self.state, strict=True
-            )
-            if gradient is not None
-        ]
-        parameters, slopes, means, squares, counts = map(list, zip(*used, strict=True))
-        adam(
-            parameters, slopes, means, squares, [], counts,
-            fused=self.fused, foreach=False, amsgrad=False, maximize=False, eps=1e-8,
-            lr=rate, beta1=self.momentum, beta2=0.999, weight_decay=self.weight_decay,
-        )  # fmt: skip
 
 
 class Trainer:

@@ -9,11 +9,12 @@ from imvc.core.errors import ParameterError
 
 torch = pytest.importorskip("torch")
 
+from imvc import choose_device  # noqa: E402
+from imvc.numerics.networks import Network  # noqa: E402
+from imvc.numerics.training import Adam  # noqa: E402
 from imvc.plugins.deep.batches import Batcher, random_subset, shuffled  # noqa: E402
-from imvc.plugins.deep.device import choose_device  # noqa: E402
 from imvc.plugins.deep.losses import adversarial_losses  # noqa: E402
-from imvc.plugins.deep.networks import Network  # noqa: E402
-from imvc.plugins.deep.training import DISCRIMINATOR, Adam, Phase, Trainer  # noqa: E402
+from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Trainer  # noqa: E402
 
 
 def make_trainer(views, device="cpu"):

@@ -11,8 +11,8 @@ from imvc.numerics.graphs import laplacian
 
 torch = pytest.importorskip("torch")
 
+from imvc.numerics.training import SelfTraining  # noqa: E402
 from imvc.plugins.deep.batches import Batcher  # noqa: E402
-from imvc.plugins.deep.common_code import SelfTraining  # noqa: E402
 from imvc.plugins.deep.completer import information_loss  # noqa: E402
 from imvc.plugins.deep.cpspan import Prototypes, sample_alignment  # noqa: E402
 from imvc.plugins.deep.cra import cascade  # noqa: E402
@@ -59,7 +59,7 @@ def test_information_loss_at_its_best_and_for_uniform_codes():
 def test_self_training_targets_follow_their_definition(rng):
     codes = rng.normal(size=(30, 3))
     batcher = batcher_of([codes])
-    head = SelfTraining(codes, 4, batcher, rng)
+    head = SelfTraining(codes, 4, batcher.tensor, rng)
     soft = 1 / (1 + ((codes[:, None] - head.centres.detach().numpy()) ** 2).sum(axis=2))
     soft /= soft.sum(axis=1, keepdims=True)
     targets = soft**2 / soft.sum(axis=0)

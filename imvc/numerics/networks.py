@@ -1,7 +1,8 @@
 """Fully connected networks, one for each view, stacked so that a layer is one batched product.
 
 Views narrower than the widest are padded with zeros. The weights that touch padding start at zero
-and never receive a gradient, so each network acts as if it had its view's true width.
+and never receive a gradient, so each network acts as if it had its view's true width. This
+module needs PyTorch.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,13 +16,14 @@ from torch import Tensor
 
 from imvc.numerics.types import Array
 
-Activation = Literal["linear", "relu", "leaky", "sigmoid", "softmax"]
+Activation = Literal["linear", "relu", "leaky", "tanh", "sigmoid", "softmax"]
 Width = int | Sequence[int]
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "linear": lambda rows: rows,
     "relu": torch.relu_,
     "leaky": lambda rows: torch.nn.functional.leaky_relu_(rows, 0.2),
+    "tanh": torch.tanh_,
     "sigmoid": torch.sigmoid_,
     "softmax": lambda rows: rows.softmax(dim=-1),
 }

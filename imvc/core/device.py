@@ -1,12 +1,17 @@
-"""Where the networks train."""
+"""Where networks train."""
 
-import torch
+from typing import TYPE_CHECKING
 
-from imvc import ParameterError
+from imvc.core.errors import ParameterError
+
+if TYPE_CHECKING:
+    import torch
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str) -> "torch.device":
     """Resolve ``"auto"`` to CUDA, then MPS, then the CPU; refuse a device that is not present."""
+    import torch
+
     n_gpus = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
     present = [f"cuda:{index}" for index in range(n_gpus)]
     present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
