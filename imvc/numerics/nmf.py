@@ -53,6 +53,18 @@ def fixed_sum_nnls(gram: Array, cross: Array, start: Array, total: float) -> Arr
     return solution * total
 
 
+def bounded_basis(gram: Array, cross: Array, start: Array, floor: float = 0.0) -> Array:
+    """Do one sweep of `nnls` in which no row of the solution may be longer than 1.
+
+    With a `floor` of -inf in place of 0, the entries may have any sign.
+    """
+    basis = np.array(start, order="C")
+    for j, step in enumerate(reciprocal(gram.diagonal())):
+        row = np.maximum(basis[j] + (cross[j] - gram[j] @ basis) * step, floor)
+        basis[j] = row / max(1, np.sqrt(row @ row))
+    return basis
+
+
 def quadratic_loss(gram: Array, cross: Array, solution: Array) -> float:
     """Return what `nnls` lowers: the squared residual, less the data's own squared norm."""
     return float(np.vdot(gram @ solution - 2 * cross, solution))
