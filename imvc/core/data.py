@@ -11,6 +11,7 @@ import numpy as np
 
 from imvc.core.errors import DataError, suggest
 from imvc.core.kinds import Kind
+from imvc.numerics.linalg import name_groups
 from imvc.numerics.types import Array, Matrix
 
 _ABSENT: Any = None
@@ -96,6 +97,9 @@ class Views:
         The fuller features that an earlier stage with `gives_unreduced` handed on, in measured rows
         only. Only a stage that declares `reads_unreduced` sees them. `take`, `between` and `hide`
         leave out both these and `source`.
+    batch : array of str of shape (n_samples,), or None
+        Each sample's batch, if the user named any. Only a stage that declares `corrects_batches`
+        sees it.
     """
 
     views: tuple[View, ...]
@@ -103,6 +107,7 @@ class Views:
     source: Views | None = None
     notes: tuple[str, ...] = ()
     unreduced: Views | None = None
+    batch: Array | None = None
 
     def __iter__(self) -> Iterator[View]:
         return iter(self.views)
@@ -141,6 +146,11 @@ class Views:
         """(n_samples,), how many views each sample has."""
         return np.bincount(np.concatenate([view.rows for view in self]), minlength=self.n_samples)
 
+    @cached_property
+    def batches(self) -> dict[str, Array]:
+        """The positions of each batch's samples, by its name, in sorted order."""
+        return {} if self.batch is None else name_groups(self.batch)
+
     @property
     def is_complete(self) -> bool:
         """Whether every sample has every view."""
@@ -177,19 +187,23 @@ class Views:
             present = np.flatnonzero(local < view.n_observed)
             present = present[view.rows[local[present]] == samples[present]]
             views.append(view.select(local[present], present))
-        return Views(tuple(views), self.sample_ids[samples])
+        return self._part(views, samples)
 
     def between(self, start: int, stop: int) -> Views:
         """Return a run of consecutive samples, without copying dense values."""
         runs = (slice(*view.rows.searchsorted([start, stop])) for view in self)
         views = (v.select(run, v.rows[run] - start) for v, run in zip(self, runs, strict=True))
-        return Views(tuple(views), self.sample_ids[start:stop])
+        return self._part(views, slice(start, stop))
 
     def hide(self, mask: Array) -> Views:
         """Drop every row where `mask`, of shape (n_samples, n_views), is false."""
         kept = (np.flatnonzero(mask[view.rows, column]) for column, view in enumerate(self))
         views = (view.select(k, view.rows[k]) for view, k in zip(self, kept, strict=True))
         return replace(self, views=tuple(views), source=None, unreduced=None)
+
+    def _part(self, views: Iterable[View], samples: Array | slice) -> Views:
+        batch = None if self.batch is None else self.batch[samples]
+        return Views(tuple(views), self.sample_ids[samples], batch=batch)
 
     def __repr__(self) -> str:
         return f"Views({self.n_samples} samples: {', '.join(map(repr, self))})"

@@ -36,4 +36,5 @@ class Ability(StrEnum):
     APPLY = "apply"
     PARTIAL_FIT = "partial_fit"
     EXTEND = "extend"
+    ADAPT = "adapt"
     SINGLE_VIEW = "single_view"

@@ -43,6 +43,11 @@ class Stage:
         attaches with `Views.with_unreduced`, or else its input.
     reads_unreduced : bool
         Whether it reads ``views.unreduced``, which is None unless a stage has handed some on.
+    corrects_batches : bool
+        Whether this representation reads ``views.batch``, and removes the differences between
+        batches. It is left out of a fit in which no batch is named.
+    follows_correction : bool
+        Whether this representation must come after the removal of batch differences.
     keeps_samples : bool
         Whether what it learns holds training rows. Saving a model then says so.
     version : int
@@ -57,6 +62,8 @@ class Stage:
     needs_non_negative: ClassVar[bool] = False
     gives_unreduced: ClassVar[bool] = False
     reads_unreduced: ClassVar[bool] = False
+    corrects_batches: ClassVar[bool] = False
+    follows_correction: ClassVar[bool] = False
     keeps_samples: ClassVar[bool] = False
     version: ClassVar[int] = 1
 
@@ -102,6 +109,13 @@ class Stage:
         """As the last stage of a fit on landmarks, learn from its own results on more samples.
 
         Like `partial_fit`, it replaces learned attributes.
+        """
+        raise NotImplementedError
+
+    def adapt(self, views: Views, /) -> None:
+        """As a stage that corrects batches, meet samples of one batch before `apply` is given it.
+
+        The batch may be new. Like `partial_fit`, it replaces learned attributes.
         """
         raise NotImplementedError
 

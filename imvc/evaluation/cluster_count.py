@@ -83,7 +83,12 @@ class Choice:
 
 
 def choose_k(
-    model: Pipeline, views: Any, counts: Iterable[int] | None = None, *, mask: Any = None
+    model: Pipeline,
+    views: Any,
+    counts: Iterable[int] | None = None,
+    *,
+    mask: Any = None,
+    batch: Any = None,
 ) -> Choice:
     """Fit each number of clusters, and keep the best by one rule that needs no labels.
 
@@ -104,6 +109,8 @@ def choose_k(
     counts : iterable of int or None
         The numbers to try; by default 2 to 15, but at most one for every five samples, and no
         more than there are distinct rows.
+    mask, batch
+        As in `as_views`.
 
     Examples
     --------
@@ -112,7 +119,7 @@ def choose_k(
     >>> choose_k(imvc.make(random_state=0), views, range(2, 9), mask=mask).n_clusters
     4
     """
-    data = searched = as_views(views, mask)
+    data = searched = as_views(views, mask, batch=batch)
     tried = _checked_counts(counts, data)
     seed = draw_seed(model.random_state)
     rng, n_searched = np.random.default_rng(seed), max(SEARCH_SAMPLES, 30 * tried[-1])

@@ -1,5 +1,6 @@
 """What all evidence starts from: a fitted model, and the data behind it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def count_clusters(model: Pipeline) -> int:
 
 
 def views_behind(model: Pipeline, views: Any, mask: Any = None) -> Views:
-    """Return `views` as the model saw them: in its order, and without the rows hidden from it."""
+    """Return `views` as the model saw them: in its order and batches, less any hidden rows."""
     count_clusters(model)
     data = as_views(views, mask)
     if all(view.kind is Kind.FEATURES for view in data):
@@ -34,6 +35,7 @@ def views_behind(model: Pipeline, views: Any, mask: Any = None) -> Views:
             raise _other_data("samples")
     if data.names != model.view_names_ or (model.mask_ & ~data.mask).any():
         raise _other_data("observed views")
+    data = replace(data, batch=model.batch_)
     return data if np.array_equal(data.mask, model.mask_) else data.hide(model.mask_)
 
 

@@ -15,6 +15,7 @@ from imvc.core.data import View, Views
 from imvc.core.errors import DataError, examples
 from imvc.core.kinds import Kind
 from imvc.inputs.annotated import by_feature_type, from_object, is_annotated
+from imvc.inputs.batches import obs_column, obs_tables, with_batch
 from imvc.inputs.categories import encode_all
 from imvc.inputs.frames import has_default_index, is_frame, to_grid
 from imvc.inputs.grid import Grid
@@ -36,6 +37,7 @@ def as_views(
     views: Any,
     mask: Any = None,
     *,
+    batch: Any = None,
     exact_ids: bool = False,
     normalize_ids: bool = False,
     trim_ids: int | None = None,
@@ -56,6 +58,9 @@ def as_views(
     views : list, dict, MuData or Views
     mask : array or DataFrame of shape (n_samples, n_views)
         True where a view is observed. A DataFrame is matched by ID and by view name.
+    batch : list, array, Series, dict or str
+        Each sample's batch. A Series or a dict is matched by ID. For AnnData and MuData, also the
+        name of a column of ``obs``.
     exact_ids : bool
         Accept IDs that nearly match across views as different samples, and default row numbers
         as IDs.
@@ -70,10 +75,13 @@ def as_views(
     defer : bool
         For imvc's own use: leave a large dense view's observed rows where they are.
     """
+    if isinstance(batch, str):
+        named = [] if isinstance(views, Views) else _named(views)
+        batch = obs_column(obs_tables([values for _, values in named]), batch)
     if isinstance(views, Views):
         if mask is not None:
             views = views.hide(checked_mask(mask, views.sample_ids, views.names))
-        return with_everyone_observed(views)
+        return with_batch(with_everyone_observed(views), batch)
     with _pointing_here():
         slotted = _slotted(views, _listed(select), like)
         slots = [slot for slot, grid in enumerate(slotted) if grid is not None]
@@ -88,7 +96,7 @@ def as_views(
         tables = harmonize(tables, normalize_ids, trim_ids)
         joined = join(tables, mask, exact_ids=exact_ids, defer=defer)
         refuse_sentinels(joined, [_listed(keep_values)] * len(tables), [t.label for t in tables])
-    return joined
+    return with_batch(joined, batch)
 
 
 @contextmanager

@@ -50,7 +50,14 @@ def admitted(state: FittedState, data: Views, *, align: bool, check: bool) -> Vi
         if shift is None or not check:
             continue
         problem = f"View {view.name!r} does not resemble the model's training data: {shift.what}."
-        if view.n_observed >= _MIN_COHORT:
+        if data.batch is not None and not shift.is_order:
+            warnings.warn(
+                f"{problem} That is treated as a difference between batches; check that it "
+                "was processed as in training.",
+                ImvcWarning,
+                stacklevel=4,
+            )
+        elif view.n_observed >= _MIN_COHORT:
             problems.append(f"{problem} {_fix(state, position, view, shift)}")
         else:
             warnings.warn(

@@ -57,6 +57,7 @@ def check_samples(state: FittedState, samples: SampleResults) -> None:
     _shaped(samples.memberships, (n, state.n_clusters), "the samples' memberships")
     _shaped(samples.embedding, (n, state.n_dimensions), "the samples' embedding")
     _shaped(samples.confidence, (n,), "the samples' confidence")
+    _shaped(samples.batch, (n,), "the samples' batches")
 
 
 def _check_profile(profile: Profile, view: ViewSchema) -> None:

@@ -59,7 +59,7 @@ def walk(
         progress.report(label)
         with one_blas_pool():
             value = advance(stage, run.value, context if learns else None, more=more)
-        leads = run.n_leading == position and _maps_features(stage)
+        leads = run.n_leading == position and maps_features(stage)
         run = Run(
             value,
             value if leads else run.features,
@@ -115,6 +115,7 @@ def joined_choices(earlier: Choices, later: Choices) -> dict[str, list[str]]:
     }
 
 
-def _maps_features(stage: Stage) -> bool:
+def maps_features(stage: Stage) -> bool:
+    """Tell whether the stage turns any sample's features into other features."""
     keeps_features = stage.gives in (None, Kind.FEATURES) and Kind.FEATURES in stage.takes
     return stage.role is Role.REPRESENTATION and keeps_features and stage.can(Ability.APPLY)

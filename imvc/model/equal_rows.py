@@ -1,4 +1,4 @@
-"""Find samples that have the same views with the same values, so that they get one result."""
+"""Find samples of one batch that have the same views and values, so that they get one result."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -77,6 +77,8 @@ def _hashes(views: Views) -> Array:
     for position, view in enumerate(views):
         rows = _row_bytes(view.values)
         hashes[view.rows] ^= np.array([hash((position, row)) for row in rows], dtype=np.int64)
+    for name, samples in views.batches.items():
+        hashes[samples] ^= hash(name)
     return hashes
 
 

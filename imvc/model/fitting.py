@@ -14,6 +14,7 @@ from imvc.core.parameters import Count, check_value
 from imvc.core.stages import Stage
 from imvc.inputs.schema import ViewSchema, check_fittable, convert
 from imvc.model import engine
+from imvc.model.batches import adapted, with_correction
 from imvc.model.calibration import Calibration, learn_calibration
 from imvc.model.confidence import ViewClassifier, learn_classifiers
 from imvc.model.engine import Run
@@ -83,7 +84,7 @@ def fit_states(
     """Yield a fitted state for each number of clusters, doing shared work once."""
     for count in counts:
         check_value("n_clusters", Count, count)
-    plan = replace(plan, stages=with_preparations(plan.stages, data))
+    plan = replace(plan, stages=with_correction(with_preparations(plan.stages, data), data))
     check_chain(plan.stages, data)
     check_fittable(data, max(counts), more_to_come=more_to_come)
     training = _choose_training(plan, data, max(counts))
@@ -165,6 +166,7 @@ def _finish(run: Run, training: _Training, data: Views, seed: int) -> FittedStat
         rows = training.order.argsort()
         rows = rows if training.first is None else training.first[rows]
         return state.describing(data, state.outcomes(run.features, run.value), rows)
+    run = replace(run, stages=adapted(run.stages, schema, data, seed))
     if run.stages[-1].can(Ability.EXTEND) and engine.all_can(run.stages, Ability.APPLY):
         wider = data.take(widen(data, training.landmarks, np.random.default_rng(seed)))
         run = engine.extended(run, convert(schema, wider), len(order), seed)

@@ -1,7 +1,8 @@
 """Choose the samples that a method learns on when there are too many to use them all.
 
 Most are drawn uniformly. Small shares are kept for what a uniform draw would miss: rare missing
-patterns, rarely observed views, and samples far from the bulk, where a rare cluster lies.
+patterns, rarely observed views, small batches, and samples far from the bulk, where a rare cluster
+lies.
 """
 
 import numpy as np
@@ -49,6 +50,8 @@ def choose_landmarks(views: Views, n_landmarks: int, rng: np.random.Generator) -
     budget = int(_RARE_SHARE * n_landmarks)
     wanted = [_each([view.rows for view in views], budget, rng)]
     wanted.append(_each([samples for _, samples in pattern_groups(views.mask)], budget, rng))
+    if len(views.batches) > 1:
+        wanted.append(_each(list(views.batches.values()), budget, rng))
     wanted += [remote[: int(_REMOTE_SHARE * n_landmarks)], pool]
     candidates = np.concatenate(wanted)
     firsts = np.sort(np.unique(candidates, return_index=True)[1])

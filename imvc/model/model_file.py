@@ -28,7 +28,7 @@ FORMAT_VERSION = 2
 
 KeepSamples = bool | Literal["beside"]
 
-# A change here needs a new FORMAT_VERSION and an entry in MIGRATIONS.
+# A change here needs a new FORMAT_VERSION and an entry in MIGRATIONS, or one in _OPTIONAL.
 PARAMETERS = ("n_clusters", "random_state", "landmarks", "name")
 FIELDS: dict[type, str] = {
     FittedState: "schema stages n_leading cluster_order n_dimensions classifiers calibration "
@@ -39,8 +39,10 @@ FIELDS: dict[type, str] = {
     Profile: "n_rows means deviations columns centres scales partners signs summary "
     "repeatability skewness is_whole",
     Voters: "views memberships embedding",
-    SampleResults: "sample_ids mask memberships embedding confidence",
+    SampleResults: "sample_ids mask memberships embedding confidence batch",
 }
+# Earlier files lack these, which then have their defaults.
+_OPTIONAL = {"batch"}
 
 
 def samples_path(path: Path) -> Path:
@@ -149,7 +151,10 @@ def _record(value: Any) -> Any:
 
 
 def _restore(kind: type, record: dict[str, Any] | None) -> Any:
-    return None if record is None else kind(**{name: record[name] for name in FIELDS[kind].split()})
+    if record is None:
+        return None
+    names = (name for name in FIELDS[kind].split() if name in record or name not in _OPTIONAL)
+    return kind(**{name: record[name] for name in names})
 
 
 def _without_ids(view: ViewSchema) -> ViewSchema:

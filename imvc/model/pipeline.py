@@ -23,6 +23,7 @@ from imvc.core.stages import Stage
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_seen, match_views
 from imvc.model import streaming
+from imvc.model.batches import check_batch
 from imvc.model.cohorts import admitted
 from imvc.model.display import summary_html, summary_text
 from imvc.model.fitting import Plan, fit_states
@@ -66,6 +67,8 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
     memberships_ : array of shape (n_samples, n_clusters)
     embedding_ : array of shape (n_samples, n_dimensions)
     mask_ : bool array of shape (n_samples, n_views)
+    batch_ : array of str of shape (n_samples,), or None
+        Each sample's batch, if any was named.
     view_names_ : list of str
     view_weights_ : array of shape (n_views,) or None
         The learned weights, summing to 1, of a method that learns any.
@@ -87,6 +90,7 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
     memberships_ = _from_state("results.memberships")
     embedding_ = _from_state("results.embedding")
     mask_ = _from_state("results.mask")
+    batch_ = _from_state("results.batch")
     pattern_check_ = _from_state("pattern_check")
     view_names_ = _from_state("view_names")
     view_weights_ = _from_state("view_weights")
@@ -146,10 +150,14 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
             self.stages = stages
         return self
 
-    def fit(self, views: Any, y: Any = None, *, mask: Any = None) -> Self:
-        """Cluster the samples. `y` is ignored; `mask` is true where a view is observed."""
+    def fit(self, views: Any, y: Any = None, *, mask: Any = None, batch: Any = None) -> Self:
+        """Cluster the samples. `y` is ignored; `mask` is true where a view is observed.
+
+        `batch` names each sample's batch, as in `as_views`. Differences between the batches are
+        then removed, by the stage ``correct-batches`` unless the method has one of its own.
+        """
         (self.state_,) = fit_states(
-            self._plan(), as_views(views, mask, defer=True), [self._count()]
+            self._plan(), as_views(views, mask, batch=batch, defer=True), [self._count()]
         )
         if (n_used := np.count_nonzero(np.bincount(self.labels_))) < self.state_.n_clusters:
             warnings.warn(
@@ -161,9 +169,12 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         warn_of_pattern(self.pattern_check_)
         return self
 
-    def fit_each(self, views: Any, counts: Iterable[int], *, mask: Any = None) -> Iterator[Self]:
+    def fit_each(
+        self, views: Any, counts: Iterable[int], *, mask: Any = None, batch: Any = None
+    ) -> Iterator[Self]:
         """Yield a fitted copy for each number of clusters, doing shared work once."""
-        for state in fit_states(self._plan(), as_views(views, mask, defer=True), list(counts)):
+        data = as_views(views, mask, batch=batch, defer=True)
+        for state in fit_states(self._plan(), data, list(counts)):
             yield self.with_state(state).set_params(n_clusters=state.n_clusters)
 
     @available_if(lambda self: streaming.can_stream(self.build_stages()))
@@ -181,45 +192,81 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         return self
 
     def predict(
-        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        align: bool = False,
+        check: bool = True,
     ) -> Array:
         """Return the clusters of new samples, which may have any subset of the views."""
-        return self.predict_proba(views, mask=mask, align=align, check=check).argmax(axis=1)
+        return self.predict_proba(views, mask=mask, batch=batch, align=align, check=check).argmax(
+            axis=1
+        )
 
     def predict_proba(
-        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        align: bool = False,
+        check: bool = True,
     ) -> Array:
         """Return new samples' memberships, of shape (n_samples, n_clusters)."""
-        return self.assign(views, mask=mask, align=align, check=check).memberships_
+        return self.assign(views, mask=mask, batch=batch, align=align, check=check).memberships_
 
     def transform(
-        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        align: bool = False,
+        check: bool = True,
     ) -> Any:
         """Return new samples' rows of the embedding."""
         return self._as_output(
-            self.assign(views, mask=mask, align=align, check=check).state_.results
+            self.assign(views, mask=mask, batch=batch, align=align, check=check).state_.results
         )
 
-    def fit_transform(self, views: Any, y: Any = None, *, mask: Any = None) -> Any:
+    def fit_transform(
+        self, views: Any, y: Any = None, *, mask: Any = None, batch: Any = None
+    ) -> Any:
         """Fit, and return the embedding."""
-        return self._as_output(self.fit(views, mask=mask).state_.results)
+        return self._as_output(self.fit(views, mask=mask, batch=batch).state_.results)
 
     def assign(
-        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        align: bool = False,
+        check: bool = True,
     ) -> Self:
         """Return a copy of this model whose per-sample results describe new samples.
 
         A view that clearly differs from its training data is refused, unless `check` is false.
-        `align` first gives its columns their training means and deviations.
+        `align` first gives its columns their training means and deviations. A model that was
+        fitted with `batch` needs it here too. A name that it has not met is a new batch, whose
+        differences are estimated from these samples.
         """
-        data = self._admitted(views, mask, align, check, defer=True)
-        return self.with_state(self.state_.placing(data, are_new=True))
+        data = self._admitted(views, mask, batch, align, check, defer=True)
+        return self.with_state(self.state_.adapted_to(data).placing(data, are_new=True))
 
     def admit(
-        self, views: Any, *, mask: Any = None, align: bool = False, check: bool = True
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        align: bool = False,
+        check: bool = True,
     ) -> Views:
         """Return new samples as `assign` would place them: matched, checked and perhaps aligned."""
-        return self._admitted(views, mask, align, check, defer=False)
+        return self._admitted(views, mask, batch, align, check, defer=False)
 
     def with_state(self, state: FittedState) -> Self:
         """Return a model with these parameters and another fitted state."""
@@ -250,11 +297,15 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
         return tags
 
-    def _admitted(self, views: Any, mask: Any, align: bool, check: bool, *, defer: bool) -> Views:
+    def _admitted(
+        self, views: Any, mask: Any, batch: Any, align: bool, check: bool, *, defer: bool
+    ) -> Views:
         check_is_fitted(self, "state_")
         check_value("align", bool, align)
         check_value("check", bool, check)
-        data = match_views(self.schema_, as_views(views, mask, like=self.schema_, defer=defer))
+        data = as_views(views, mask, batch=batch, like=self.schema_, defer=defer)
+        check_batch(self.stages_, data)
+        data = match_views(self.schema_, data)
         check_seen(self.schema_, data)
         return admitted(self.state_, data, align=align, check=check)
 

@@ -11,6 +11,7 @@ from imvc.core.data import Consensus, Views
 from imvc.core.errors import ImvcError
 from imvc.core.stages import Stage
 from imvc.inputs.schema import ViewSchema, convert
+from imvc.model.batches import adapted
 from imvc.model.blocks import by_blocks
 from imvc.model.calibration import Calibration
 from imvc.model.confidence import ViewClassifier, support
@@ -18,7 +19,7 @@ from imvc.model.engine import Choices, History, apply_stages, embedding_of
 from imvc.model.equal_rows import first_equal, row_keys
 from imvc.model.pattern_check import check_pattern
 from imvc.model.profiles import Profiles
-from imvc.model.typicality import typicality
+from imvc.model.typicality import excess_over_range, typicality
 from imvc.model.voting import Voters
 from imvc.model.warm_up import Buffer
 from imvc.numerics.types import Array, Matrix
@@ -37,6 +38,7 @@ class SampleResults:
     memberships: Array
     embedding: Matrix
     confidence: Array
+    batch: Array | None = None
 
     @cached_property
     def labels(self) -> Array:
@@ -125,7 +127,15 @@ class FittedState:
     ) -> "FittedState":
         """Return this state with results for `data`: these `rows` of the outcomes, or all."""
         parts = outcomes if rows is None else [part[rows] for part in outcomes]
-        return replace(self, samples=SampleResults(data.sample_ids, data.mask, *parts))
+        memberships, embedding, confidence = parts
+        found = SampleResults(
+            data.sample_ids, data.mask, memberships, embedding, confidence, data.batch
+        )
+        return replace(self, samples=found)
+
+    def adapted_to(self, data: Views) -> "FittedState":
+        """Return this state with stages that have met the batches of `data`."""
+        return replace(self, stages=list(adapted(self.stages, self.schema, data, self.seed)))
 
     def placing(self, data: Views, *, are_new: bool = False) -> "FittedState":
         """Return this state with results for samples whose views match the schema.
@@ -141,10 +151,12 @@ class FittedState:
                 consensus = apply_stages(self.stages[self.n_leading :], features)
             else:
                 consensus = self.voters.place(features)
-            *results, confidence = self.outcomes(features, consensus)
-            return keys, *results, confidence * (typicality(self.profiles, given) if are_new else 1)
+            excess = excess_over_range(self.profiles if are_new else None, given)
+            return keys, excess, *self.outcomes(features, consensus)
 
-        keys, *outcomes = by_blocks(place, data.n_samples, "assigning samples")
+        keys, excess, *outcomes = by_blocks(place, data.n_samples, "assigning samples")
+        if are_new:
+            outcomes[-1] = outcomes[-1] * typicality(excess, data.batches)
         return self.describing(data, outcomes, first_equal(self.schema, data, keys))
 
     def renumbered(self, order: Array) -> "FittedState":

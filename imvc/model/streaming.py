@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from imvc.core.data import Views
+from imvc.core.errors import DataError
 from imvc.core.kinds import Ability, Role
 from imvc.core.stages import Stage
 from imvc.inputs.schema import ViewSchema, check_newcomers, convert, match_views
 from imvc.model import warm_up
+from imvc.model.batches import corrects_batches
 from imvc.model.engine import all_can, fit_stages, joined_choices
 from imvc.model.equal_rows import first_equal, row_keys
 from imvc.model.fitting import Plan, fit_states, state_of
@@ -26,6 +28,7 @@ def can_stream(stages: Sequence[Stage]) -> bool:
 
 def start(plan: Plan, data: Views, n_clusters: int) -> FittedState:
     """Fit on a stream's first samples."""
+    _refuse_batches(plan.stages, data)
     # A view may come late only if every stage that sees views can still learn of it.
     on_views = Role.REPRESENTATION, Role.COMPLETION, Role.FUSION
     more_to_come = all_can(plan.stages, Ability.PARTIAL_FIT, *on_views)
@@ -35,6 +38,7 @@ def start(plan: Plan, data: Views, n_clusters: int) -> FittedState:
 
 def resume(plan: Plan, state: FittedState, chunk: Views) -> FittedState:
     """Learn from one more chunk."""
+    _refuse_batches(state.stages, chunk)
     chunk, n_seen = match_views(state.schema, chunk), state.n_samples_seen
     check_newcomers(state.schema, chunk)
     if state.warm_up is None:
@@ -46,6 +50,11 @@ def resume(plan: Plan, state: FittedState, chunk: Views) -> FittedState:
     fresh = start(plan, pooled, state.n_clusters)
     order = partners(earlier, fresh.results.labels[:n_seen], state.n_clusters)
     return fresh.renumbered(order).placing(chunk)
+
+
+def _refuse_batches(stages: Sequence[Stage], chunk: Views) -> None:
+    if chunk.batch is not None or corrects_batches(stages):
+        raise DataError("A stream cannot remove batch differences. Use `fit` on all the samples.")
 
 
 def _updated(state: FittedState, chunk: Views) -> FittedState:

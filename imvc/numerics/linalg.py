@@ -170,3 +170,15 @@ def pattern_groups(mask: Array) -> list[tuple[Array, Array]]:
     order = np.lexsort(packed.T)
     starts = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1)) + 1
     return [(mask[group[0]], group) for group in np.split(order, starts) if len(group)]
+
+
+def name_groups(names: Array) -> dict[str, Array]:
+    """Return the ascending positions of each distinct name, in the names' sorted order.
+
+    It is quicker than NumPy's ``unique`` on text objects.
+    """
+    listed = names.tolist()
+    numbers = {name: number for number, name in enumerate(sorted(set(listed)))}
+    codes = np.fromiter(map(numbers.get, listed), np.intp, len(listed))
+    groups = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum())
+    return dict(zip(numbers, groups, strict=False))

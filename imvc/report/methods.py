@@ -139,7 +139,8 @@ def _stage_names(entries: Any) -> list[str]:
 def _registered(model: Pipeline) -> bool:
     """Tell whether the model is the method whose name it has, with no stage swapped."""
     spec = registry().methods.get(model.name)
-    return spec is not None and _stage_names(spec.stages) == [stage.name for stage in model.stages_]
+    own = [stage.name for stage in model.stages_ if not stage.corrects_batches]
+    return spec is not None and _stage_names(spec.stages) == own
 
 
 def _papers(model: Pipeline) -> dict[str, str]:

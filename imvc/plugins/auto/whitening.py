@@ -33,6 +33,7 @@ class LocalWhitening(Representation):
     """
 
     reads_unreduced = True
+    follows_correction = True
     version = 2
 
     ridge: Positive = 0.2

@@ -17,6 +17,8 @@ class SplitSigns(PerView):
     become 0. Put a scaling stage first.
     """
 
+    follows_correction = True
+
     def learn(self, values: Matrix, context: Context) -> Any:
         # A view of zeros, such as a stream's first centred row, may yet take either sign.
         return bool(values.min() < 0 or values.max() == 0)
