@@ -52,6 +52,7 @@ from .inputs.intake import as_views as as_views
 from .inputs.table import Table as Table
 from .io.annotations.table import read_annotations as read_annotations
 from .io.dataset import read as read
+from .io.results.annotated import add_results as add_results
 from .model.imputation import impute as impute
 from .model.pipeline import Pipeline as Pipeline
 from .model.pipeline import load as load

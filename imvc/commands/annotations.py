@@ -15,7 +15,9 @@ from imvc.io.results.folder import analysis_files
 from imvc.report import terminal
 
 if TYPE_CHECKING:
+    from imvc.core.data import Views
     from imvc.io.annotations.table import Annotations
+    from imvc.io.dataset import Dataset
     from imvc.report.analysis import Analysis
 
 # The reading options that mean the same for an annotation table as for a view.
@@ -43,6 +45,15 @@ class Annotating:
         Path | None,
         _option("--annotations", "FILE", "A table about the samples. It is never clustered on."),
     ] = None
+    batch: Annotated[
+        str | None,
+        _option(
+            "--batch",
+            "COLUMN",
+            "Its column of batches, whose differences are removed. Without a table, a column of "
+            "obs in .h5ad and .h5mu files.",
+        ),
+    ] = None
     survival: Annotated[
         str | None,
         _option("--survival", "TIME,EVENT", "Its columns of follow-up time and of the event."),
@@ -62,7 +73,7 @@ class Annotating:
     ] = None
 
     def __post_init__(self) -> None:
-        given = [each.name for each in fields(self) if getattr(self, each.name)]
+        given = [f.name for f in fields(self) if getattr(self, f.name) and f.name != "batch"]
         if given and self.annotations is None:
             raise ParameterError(
                 f"--{given[0]} needs a table of annotations. Add --annotations FILE."
@@ -72,6 +83,11 @@ class Annotating:
     def files(self) -> list[Path]:
         """The table's path, if there is one."""
         return [self.annotations] if self.annotations else []
+
+    @property
+    def is_only_batch(self) -> bool:
+        """Whether the batches are all that is asked of the table."""
+        return bool(self.batch) and not (self.survival or self.show or self.classes)
 
     @property
     def shown(self) -> list[str]:
@@ -85,6 +101,10 @@ class Annotating:
 
     def check(self, views: Iterable[Path], is_partitioned: bool = False) -> None:
         """Keep the table out of the fit, where a wildcard such as ``*.csv`` would put it."""
+        if self.batch and is_partitioned:
+            raise ParameterError(
+                "A partitioned run cannot remove batch differences. Leave out --partitioned."
+            )
         if self.annotations and is_partitioned:
             raise ParameterError(
                 "A partitioned run writes labels only, so it takes no annotations. Test them on "
@@ -110,12 +130,32 @@ class Annotating:
             event=self.event,
             adjust=_split(self.adjust),
             classes=_split(self.classes),
+            batch=self.batch,
             **{name: reading[name] for name in READING},
         )
         found.usable(self.shown)
         for note in (*found.notes, *([found.follow_up.reading] if found.follow_up else [])):
             terminal.note(with_flags(note))
         return found
+
+    def batched(self, dataset: "Dataset", found: "Annotations | None") -> "Views":
+        """Return the views, with each sample's batch if --batch names a column."""
+        from imvc.inputs.batches import obs_column, with_batch
+
+        if self.batch is None or found is not None:
+            return with_batch(dataset.views, found and found.batch)
+        paths = [path for path in dataset.shapes if path.suffix.lower() in (".h5ad", ".h5mu")]
+        if not paths:
+            raise ParameterError("--batch needs a table of annotations. Add --annotations FILE.")
+        from imvc.io.formats.annotated import read_obs
+
+        tables = [table for path in paths for table in read_obs(path)]
+        return with_batch(dataset.views, obs_column(tables, self.batch))
+
+    def batch_record(self, views: "Views") -> dict[str, Any] | None:
+        """Return what run.json says of the batches."""
+        sizes = {name: len(samples) for name, samples in views.batches.items()}
+        return {"column": self.batch, "sizes": sizes} if sizes else None
 
     def record(self, found: "Annotations | None") -> dict[str, Any] | None:
         """Return what run.json says of the table."""

@@ -21,6 +21,7 @@ from imvc.report import terminal
 
 if TYPE_CHECKING:
     from imvc.evaluation.cluster_count import Choice
+    from imvc.io.results.annotated_file import AnnotatedFile
     from imvc.model.pipeline import Pipeline
 
 _MAX_LISTED_CLUSTERS = 20
@@ -50,6 +51,7 @@ def cluster(
     settings: options.Settings = None,
     seed: options.Seed = options.DEFAULT_SEED,
     refits: Refits = True,
+    anndata: options.AnnDataFile = None,
     force: options.Force = False,
     partitioned: Partitioned = False,
     scheduler: options.Scheduler = None,
@@ -63,6 +65,7 @@ def cluster(
     annotating.check(inputs.files, is_partitioned)
     names = result_files(output) + ([] if is_partitioned else [DIGEST, *annotating.outputs])
     folder = ResultFolder(output, names, force=force, inputs=[*inputs.files, *annotating.files])
+    round_trip = options.annotated_file(anndata, folder.inputs, force, is_partitioned)
     model = options.build_model(method, settings, seed)
     if is_partitioned:
         from imvc.distributed.partitioned import fit_partitioned
@@ -84,7 +87,9 @@ def cluster(
         annotations = annotating.read(dataset.views, vars(inputs))
     # A manifest or a mask brings in files that the command line does not list.
     folder.inputs += dataset.shapes
-    views, command = dataset.views, command_line()
+    views, command = annotating.batched(dataset, annotations), command_line()
+    if round_trip:
+        round_trip.check(dataset.shapes, views)
     for weakness in describe(views)["warnings"]:
         warnings.warn(weakness, ImvcWarning, stacklevel=1)
     with terminal.show_progress("Clustering"):
@@ -118,6 +123,7 @@ def cluster(
             choice_of_k=analysis.choice,
             basis=analysis.basis.record(),
             annotations=annotating.record(annotations),
+            batch=annotating.batch_record(views),
         )
     if choice is not None:
         print_choice(choice)
@@ -128,6 +134,15 @@ def cluster(
             terminal.say(f"\n{finding.claim} {finding.detail}")
     print_study(analysis)
     print_written(folder)
+    write_round_trip(round_trip, model, views)
+
+
+def write_round_trip(file: "AnnotatedFile | None", placed: "Pipeline", views: Any) -> None:
+    """Write the file that --anndata names, if any."""
+    if file is not None:
+        with terminal.show_progress("Writing"):
+            file.write(placed, views)
+        terminal.note(f"Wrote {file.path}")
 
 
 def fit_or_choose(

@@ -9,6 +9,7 @@ import typer
 from imvc.core.errors import ParameterError
 
 if TYPE_CHECKING:
+    from imvc.io.results.annotated_file import AnnotatedFile
     from imvc.model.pipeline import Pipeline
 
 DEFAULT_METHOD = "auto"
@@ -36,6 +37,14 @@ Seed = Annotated[
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The result's folder.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
+AnnDataFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--anndata",
+        metavar="FILE.h5ad|.h5mu",
+        help="Also write a copy of the input with labels, embedding and neighbours, for scanpy.",
+    ),
+]
 Jobs = Annotated[
     int, typer.Option("--jobs", "-j", metavar="N", help="Worker processes; -1 for every core.")
 ]
@@ -45,6 +54,19 @@ Scheduler = Annotated[
 ]
 
 _OWN_OPTIONS = {"n_clusters": "-k", "random_state": "--seed", "method": "--method"}
+
+
+def annotated_file(
+    path: Path | None, inputs: Sequence[Path], force: bool, is_partitioned: bool
+) -> "AnnotatedFile | None":
+    """Return the file that --anndata names, checked before any work."""
+    if path is None:
+        return None
+    if is_partitioned:
+        raise ParameterError("--anndata needs the views in memory. Leave out --partitioned.")
+    from imvc.io.results.annotated_file import AnnotatedFile
+
+    return AnnotatedFile(path, force=force, inputs=inputs)
 
 
 def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:

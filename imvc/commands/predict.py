@@ -12,7 +12,7 @@ import typer
 
 from imvc.commands import options
 from imvc.commands.annotations import Annotating, print_study, with_annotations
-from imvc.commands.cluster import command_line, print_clusters, run_partitioned
+from imvc.commands.cluster import command_line, print_clusters, run_partitioned, write_round_trip
 from imvc.commands.flags import with_flags
 from imvc.commands.inputs import Inputs, with_inputs
 from imvc.commands.partitioned import Partitioned
@@ -61,6 +61,7 @@ def predict(
     check: Annotated[
         bool, typer.Option(help="Refuse a view that does not resemble its training data.")
     ] = True,
+    anndata: options.AnnDataFile = None,
     force: options.Force = False,
     partitioned: Partitioned = False,
     scheduler: options.Scheduler = None,
@@ -69,15 +70,19 @@ def predict(
     from imvc.io.results.folder import ResultFile, ResultFolder, result_files
 
     source = model / "model.imvc" if model.is_dir() else model
-    report, is_partitioned = report or bool(annotating.files), bool(partitioned or scheduler)
+    is_partitioned = bool(partitioned or scheduler)
+    has_folder = output is not None and output.suffix.lower() != ".csv"
+    # A table may be there only to name the batches.
+    report |= bool(annotating.files) and (has_folder or not annotating.is_only_batch)
     annotating.check(inputs.files, is_partitioned)
-    if report and (is_partitioned or output is None or output.suffix.lower() == ".csv"):
+    if report and (is_partitioned or not has_folder):
         raise ParameterError(
             "A report needs a folder, named with -o, and views that fit in memory."
         )
     if align and is_partitioned:
         raise ParameterError("--align needs the whole cohort in memory. Leave out --partitioned.")
     read = [source, *inputs.files, *annotating.files]
+    round_trip = options.annotated_file(anndata, read, force, is_partitioned)
     target: ResultFile | ResultFolder | None = None
     if output is not None and output.suffix.lower() == ".csv":
         target = ResultFile(output, force=force, inputs=read)
@@ -102,7 +107,10 @@ def predict(
         dataset = inputs.read(like=fitted)
         annotating.check(dataset.shapes)
         annotations = annotating.read(dataset.views, vars(inputs))
-        views = _admitted(fitted, dataset.views, align=align, check=check)
+        views = annotating.batched(dataset, annotations)
+        if round_trip:
+            round_trip.check(dataset.shapes, views)
+        given, views = views, _admitted(fitted, views, align=align, check=check)
         placed, command, analysis = fitted.assign(views, check=False), command_line(), None
         if report:
             from imvc.report.analysis import analyze
@@ -114,6 +122,7 @@ def predict(
             )
     if target is None:
         _print_labels(placed)
+        write_round_trip(round_trip, placed, given)
         return
     with terminal.show_progress("Writing"), target.writing() as staging:
         if isinstance(target, ResultFile):
@@ -131,11 +140,13 @@ def predict(
                 inputs=dataset.inputs,
                 notes=views.notes,
                 annotations=annotating.record(annotations),
+                batch=annotating.batch_record(views),
             )
     print_clusters(placed)
     if analysis:
         print_study(analysis)
     terminal.say(f"\nWrote {output}")
+    write_round_trip(round_trip, placed, given)
 
 
 def _admitted(fitted: "Pipeline", given: "Views", *, align: bool, check: bool) -> "Views":

@@ -27,6 +27,8 @@ def report(
     """
     if annotating.annotations is None:
         raise ParameterError("Name the table to add with --annotations FILE.")
+    if annotating.batch is not None:
+        raise ParameterError("--batch changes the fit, so give it to imvc cluster.")
     for name in ("model.imvc", "model-samples.imvc", "run.json", results.DIGEST):
         if not (result / name).is_file():
             raise DataError(

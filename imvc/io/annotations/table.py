@@ -47,6 +47,8 @@ class Annotations:
         The columns of `table` that hazard ratios are adjusted for.
     notes : tuple of str
         What reading decided or noticed. They may quote sample IDs.
+    batch : array of str or None
+        Each sample's batch, as it is written in the column that was named for it.
     """
 
     table: pd.DataFrame
@@ -54,12 +56,14 @@ class Annotations:
     follow_up: FollowUp | None
     covariates: tuple[str, ...]
     notes: tuple[str, ...]
+    batch: Array | None = None
 
     def take(self, rows: Array) -> "Annotations":
         """Return the annotations of the samples at these positions."""
         old = self.follow_up
         new = old and replace(old, time=old.time[rows], event=old.event[rows])
-        return replace(self, table=self.table.iloc[rows], follow_up=new)
+        batch = None if self.batch is None else self.batch[rows]
+        return replace(self, table=self.table.iloc[rows], follow_up=new, batch=batch)
 
     def usable(self, names: Names) -> list[str]:
         """Return these names, refusing any that is not a column of `table`."""
@@ -79,6 +83,7 @@ def read_annotations(
     event: Names = None,
     adjust: Names = None,
     classes: Names = None,
+    batch: str | None = None,
     normalize_ids: bool = False,
     trim_ids: int | None = None,
     exact_ids: bool = False,
@@ -99,6 +104,8 @@ def read_annotations(
         Covariates for the hazard ratios.
     classes : list of str
         Columns that hold classes, whatever they look like. So do a DataFrame's categoricals.
+    batch : str
+        The column that names each sample's batch. Pass the result's `batch` to a fit.
     normalize_ids, trim_ids, exact_ids, **options
         As in `imvc.read`.
 
@@ -123,8 +130,9 @@ def read_annotations(
     notes = list(grid.notes)
     if n_absent := np.count_nonzero(rows < 0):
         notes.append(f"{grid.label} has no row for {n_absent:,} of the {len(rows):,} samples.")
-    columns = _columns(grid, rows, {*listed(classes), *grid.categorical})
-    check_names(listed(classes), columns, grid.label)
+    declared = [*listed(classes), *([batch] if batch else ())]
+    columns = _columns(grid, rows, {*declared, *grid.categorical})
+    check_names(declared, columns, grid.label)
     follow_up = None
     if survival:
         values = text_array([event] if np.isscalar(event) else event or ())
@@ -140,7 +148,8 @@ def read_annotations(
         except UntestableError as reason:
             skipped.setdefault(str(reason), []).append(name)
     table = pd.DataFrame(typed, index=pd.Index(ids, name="sample"))
-    found = Annotations(table, skipped, follow_up, (), tuple(notes))
+    batches = columns[batch].texts if batch else None
+    found = Annotations(table, skipped, follow_up, (), tuple(notes), batches)
     return replace(found, covariates=tuple(found.usable(adjust)))
 
 

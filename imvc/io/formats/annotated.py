@@ -70,3 +70,9 @@ def _types(frame: Any) -> Array | None:
         return read_elem(frame[name]) if levels is None else levels.asstr()[()][frame[name][()]]
 
     return feature_types(column)
+
+
+def read_obs(path: Path) -> list[Any]:
+    """Return the ``obs`` tables of an ``.h5ad`` file, or of an ``.h5mu`` and its modalities."""
+    with h5py.File(path, "r") as file:
+        return [read_elem(group["obs"]) for group in (file, *file.get("mod", {}).values())]
