@@ -4,8 +4,16 @@ import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Views
 from imvc.numerics.eigen import principal_axes
+from imvc.numerics.joint import joint_labels
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import TINY, column_moments, one_hot, side_by_side
+from imvc.numerics.linalg import (
+    TINY,
+    column_moments,
+    one_hot,
+    scale_columns,
+    scatter_rows,
+    side_by_side,
+)
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import spherical_memberships, spherical_variance
 from imvc.numerics.types import Array
@@ -20,6 +28,12 @@ def kmeans_start(views: Views, context: Context, n_init: int) -> Array:
     means = joined.sum(axis=0) / views.n_samples
     _, axes = principal_axes(joined, k, centre=means, n_power=2)
     return one_hot(kmeans(joined @ axes, k, context.rng, n_init=n_init).labels, k)
+
+
+def common_start(views: Views, context: Context, n_init: int) -> Array:
+    """Return an (n, k) indicator for views that may be incomplete: one partition for them all."""
+    matrices, rows, k = [v.values for v in views], [v.rows for v in views], context.n_clusters
+    return one_hot(joint_labels(matrices, rows, k, context.rng, n_init=n_init), k)
 
 
 def varying_views(views: Views) -> Array:
@@ -48,7 +62,8 @@ class CentroidFusion(Fusion):
 
     def fit(self, views: Views, context: Context) -> Consensus:
         self.centres_: list[Array] = []
-        weights = self.solve(views, kmeans_start(views, context, self.n_init), context)
+        start = kmeans_start if self.needs_complete else common_start
+        weights = self.solve(views, start(views, context, self.n_init), context)
         self.variance_ = spherical_variance(self.costs(views))
         return self.apply(views).replace(view_weights=weights)
 
@@ -62,6 +77,16 @@ class CentroidFusion(Fusion):
         return spherical_memberships(costs, self.variance_)
 
     def distances(self, views: Views) -> Array:
-        """Return the (n_views, n, k) squared distances to the centres."""
-        pairs = zip(views, self.centres_, strict=True)
-        return np.stack([squared_distances(view.values, centres) for view, centres in pairs])
+        """Return the (n_views, n, k) squared distances to the centres; 0 in a missing view."""
+        parts = (
+            scatter_rows(squared_distances(view.values, centres), view.rows, views.n_samples)
+            for view, centres in zip(views, self.centres_, strict=True)
+        )
+        return np.stack(list(parts))
+
+    def stretched_distances(self, views: Views, factors: list[Array]) -> Array:
+        """Return the (n, k) squared distances over all views, with each feature times a factor."""
+        costs = np.zeros((views.n_samples, len(self.centres_[0])))
+        for view, centres, each in zip(views, self.centres_, factors, strict=True):
+            costs += squared_distances(scale_columns(view.values, each), centres * each)
+        return costs

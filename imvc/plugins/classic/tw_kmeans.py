@@ -4,8 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from imvc import Context, Positive, Views
-from imvc.numerics.linalg import column_moments, reciprocal, scale_columns, softmax
-from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.linalg import column_moments, reciprocal, softmax
 from imvc.numerics.partitions import nearest_members, weighted_means
 from imvc.numerics.types import Array
 from imvc.plugins.classic.centroids import CentroidFusion, varying_views
@@ -75,10 +74,5 @@ class TwKmeans(CentroidFusion):
         return self.weights_
 
     def costs(self, views: Views) -> Array:
-        costs = np.zeros((views.n_samples, len(self.centres_[0])))
-        for v, view in enumerate(views):
-            factors = np.sqrt(self.weights_[v] * self.feature_weights_[v] * self.precisions_[v])
-            costs += squared_distances(
-                scale_columns(view.values, factors), self.centres_[v] * factors
-            )
-        return costs
+        parts = zip(self.weights_, self.feature_weights_, self.precisions_, strict=True)
+        return self.stretched_distances(views, [np.sqrt(w * u * p) for w, u, p in parts])
