@@ -8,7 +8,8 @@ from pathlib import Path
 import yaml
 
 from imvc.core.parameters import describe, hints_of
-from imvc.core.registry import list_methods, registry
+from imvc.core.registry import registry
+from imvc.model.catalog import list_methods
 
 DOCS = Path(__file__).resolve().parent
 NUMERICS = DOCS.parent / "imvc" / "numerics"

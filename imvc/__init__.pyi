@@ -20,7 +20,6 @@ from .core.parameters import NonNegativeInt as NonNegativeInt
 from .core.parameters import Positive as Positive
 from .core.parameters import Range as Range
 from .core.recipes import stage as stage
-from .core.registry import list_methods as list_methods
 from .core.specs import MethodSpec as MethodSpec
 from .core.specs import Patterns as Patterns
 from .core.specs import ReaderSpec as ReaderSpec
@@ -53,6 +52,7 @@ from .inputs.table import Table as Table
 from .io.annotations.table import read_annotations as read_annotations
 from .io.dataset import read as read
 from .io.results.annotated import add_results as add_results
+from .model.catalog import list_methods as list_methods
 from .model.imputation import impute as impute
 from .model.pipeline import Pipeline as Pipeline
 from .model.pipeline import load as load

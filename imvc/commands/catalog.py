@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from imvc.core.errors import ParameterError
+from imvc.model.catalog import ABILITIES, COSTS, growth, list_methods
 from imvc.report import terminal
 
 if TYPE_CHECKING:
@@ -22,17 +23,37 @@ def methods(
     recipe: Annotated[
         bool, typer.Option("--recipe", help="Print the method as a recipe to edit.")
     ] = False,
+    family: Annotated[
+        str | None, typer.Option(metavar="NAME", help="List one family, such as kernel.")
+    ] = None,
+    cost: Annotated[
+        str | None,
+        typer.Option(
+            metavar="GROWTH",
+            help=f"List those whose time in the samples is at most: {', '.join(COSTS)}.",
+        ),
+    ] = None,
+    can: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ABILITY",
+            help=f"List those with this ability; may be repeated: {', '.join(ABILITIES)}.",
+        ),
+    ] = None,
 ) -> None:
     """List the methods, or show one with its paper, stages and parameters."""
-    from imvc.core.registry import list_methods
-
     if name is None:
         if recipe:
             raise ParameterError("--recipe needs a method's name: imvc methods auto --recipe")
-        rows = [(m.name, m.family, _summary(m)) for m in list_methods()]
-        terminal.print_table(["method", "family", "summary"], rows)
+        listed = list_methods(family=family, cost=cost, can=can or ())
+        if rows := [(m.name, m.family, growth(m) or "", _summary(m)) for m in listed]:
+            terminal.print_table(["method", "family", "cost", "summary"], rows)
+        else:
+            terminal.warn("No installed method meets all the filters.")
         _mention_problems()
         return
+    if family or cost or can:
+        raise ParameterError("--family, --cost and --can filter the list, so leave out the name.")
     from imvc.core.recipes import build_stage
     from imvc.model.methods import find_method
 

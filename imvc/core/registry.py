@@ -141,8 +141,3 @@ def registry() -> Registry:
     for package, point in sorted(points, key=lambda p: (p[0] != "imvc", p[0], p[1].name)):
         found.add(point, point.name, package, point.dist.version if point.dist else "")
     return found
-
-
-def list_methods() -> list[MethodSpec]:
-    """Return every installed method, ordered by family and name."""
-    return sorted(registry().methods.values(), key=lambda spec: (spec.family, spec.name))

@@ -36,7 +36,8 @@ class MethodSpec:
     patterns : Patterns or str
         The missing patterns that it handles. Other text describes a method that handles any.
     cost : str
-        How its time grows with the number of samples n.
+        How its time grows with the number of samples n. It begins with "n", "n²" or "n³" (or "n^2",
+        "n^3"), by which methods are filtered, and may go on in words.
     landmarks : int or None
         Above this many samples, it learns on that many and scores the rest.
     """

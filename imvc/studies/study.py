@@ -12,7 +12,8 @@ from typing import Any
 
 from imvc.core.errors import ParameterError, suggest
 from imvc.core.parameters import Count, Fraction, NonNegativeInt, Positive, check_value
-from imvc.core.registry import list_methods, registry
+from imvc.core.registry import registry
+from imvc.model.catalog import list_methods
 from imvc.model.yaml_text import read_yaml
 
 MAX_RUNS = 1_000_000
