@@ -4,8 +4,8 @@ import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Positive, Views
 from imvc.numerics.graphs import symmetrize
-from imvc.numerics.linalg import TINY, reciprocal, row_squares, scatter_rows, unit_rows
-from imvc.numerics.types import Array
+from imvc.numerics.linalg import TINY, row_squares, scatter_rows, unit_rows
+from imvc.numerics.nmf import bounded_basis
 from imvc.plugins.classic.centroids import common_start
 
 
@@ -78,12 +78,3 @@ class Dcnmf(Fusion):
 
         context.iterate(step, max_iter=self.max_iter, tol=self.tol)
         return Consensus(embedding=shared)
-
-
-def bounded_basis(gram: Array, cross: Array, start: Array) -> Array:
-    """Do one sweep of `nnls` in which no row of the solution may be longer than 1."""
-    basis = np.array(start, order="C")
-    for j, step in enumerate(reciprocal(gram.diagonal())):
-        row = np.maximum(basis[j] + (cross[j] - gram[j] @ basis) * step, 0)
-        basis[j] = row / max(1, np.sqrt(row @ row))
-    return basis
