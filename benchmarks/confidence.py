@@ -9,6 +9,7 @@ Both read the folder that IMVC_DATA names. `check` uses each set's first mask, `
 import argparse
 import os
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import pandas as pd
 from no_structure import shuffle_columns, without_structure
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.datasets import make_circles, make_moons
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -29,8 +31,8 @@ from imvc.report import terminal
 
 NAMES = [*calibration.SAMPLE_COEFFICIENTS, *calibration.CLUSTER_COEFFICIENTS]
 N_DRAWN = 200
-# A slice of noise may well come back in a refit. Its chance is taught as this much lower.
-NOISE_CHANCE = 0.78
+# Noise has its own ceiling, and is here only to show what a poor fit looks like.
+NOISE_WEIGHT = 0.3
 
 
 def real_sets(case, *folders):
@@ -74,6 +76,12 @@ def check(options):
     print_tenths(claimed, measured, "All samples")
     drawn = [np.random.default_rng(0).choice(len(each), 1_000) for each in claimed]
     print_tenths(*(list(map(np.take, x, drawn)) for x in (claimed, measured)), "Sets alike")
+    rows = []
+    for name, method, views, k in narrow_sets(np.random.default_rng(1)):
+        model = imvc.make(method, k, random_state=1).fit(views)
+        rows.append([name, model.confidence_.mean(), staying(model, views, options.runs).mean()])
+    table = pd.DataFrame(rows).groupby(0).mean().reset_index()
+    terminal.print_table(["narrow data", "claimed", "stayed"], table.to_numpy().tolist())
 
 
 def lessons(rng):
@@ -92,6 +100,25 @@ def lessons(rng):
         yield "blobs", "other", ["auto", "concat"][seed % 5 == 0], imvc.as_views(arrays, mask), k
     for seed in range(0, 100, 10):
         yield "noise", "noise", "auto", without_structure(seed)[1], 2 + seed % 3
+    for name, method, views, k in narrow_sets(rng):
+        yield name, "other", method, views, k
+
+
+def narrow_sets(rng):
+    """Yield rings and moons in one or two views, and groups along one or two columns."""
+    for seed in range(16):
+        n, noise = int(rng.choice([100, 300, 800])), rng.choice([0.03, 0.06, 0.12])
+        name, make = [("rings", partial(make_circles, factor=0.4)), ("moons", make_moons)][seed % 2]
+        views = []
+        for _ in range(1 + seed // 2 % 2):
+            points, shape = make(n, noise=noise, random_state=int(rng.integers(1_000)))
+            views.append(points[np.argsort(shape, kind="stable")])
+        yield name, "auto", imvc.as_views(views), 2
+    for seed in range(16):
+        k, widths = 2 + seed % 3, [(1,), (1,), (1, 1), (2,)][seed % 4]
+        centres = rng.integers(k, size=(rng.choice([60, 200, 600]), 1)) * [0, 3, 6, 12][seed // 4]
+        views = [rng.normal(centres, size=(len(centres), width)) for width in widths]
+        yield f"columns {widths}", ["auto", "concat"][seed % 5 == 0], imvc.as_views(views), k
 
 
 def regress(table):
@@ -117,8 +144,8 @@ def train(options):
         table = pd.DataFrame(np.r_[own, shared[:, model.labels_]].T, columns=NAMES).assign(
             set=name,
             kind=kind,
-            chance=staying(model, views, options.runs) * (NOISE_CHANCE if kind == "noise" else 1),
-            weight=1 + (kind == "true") * views.n_samples / 2_500,
+            chance=staying(model, views, options.runs),
+            weight={"true": 1 + views.n_samples / 2_500, "noise": NOISE_WEIGHT}.get(kind, 1),
         )
         tables.append(table.sample(N_DRAWN, replace=True, random_state=0))
     table = pd.concat(tables, ignore_index=True)

@@ -169,8 +169,9 @@ def basis(options):
         if views.n_samples <= 1_500:
             model = imvc.make("auto", len(np.unique(truth)), random_state=0)
             one = min(seconds(model.fit, views) for _ in range(2))
-            found, test = structure_behind(model, views), seconds(structure_behind, model, views)
-            rest = seconds(find_basis, model, views, found, True)
+            found = structure_behind(model, views)
+            test = min(seconds(structure_behind, model, views) for _ in range(2))
+            rest = min(seconds(find_basis, model, views, found, True) for _ in range(2))
             rows.append([name, len(views), one, test / one, rest / one, (test + rest) / one])
     terminal.print_table(["set", "views", "one fit", "test", "refits", "both"], rows)
 

@@ -1,6 +1,7 @@
 """What a clustering rests on: a few refits, each view left out, and technical covariates."""
 
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -20,17 +21,19 @@ from imvc.evaluation.null_model import are_counts
 from imvc.evaluation.refits import Disturbance, best_jaccard, mean_agreement, refit
 from imvc.evaluation.structure import Structure
 from imvc.inputs.schema import check_fittable, convert
+from imvc.model.dependence import seems_shuffled
 from imvc.model.engine import apply_stages, fit_stages
 from imvc.model.fitting import state_of
 from imvc.model.ordering import canonical_order
 from imvc.model.pipeline import Pipeline
-from imvc.model.state import largest_first
+from imvc.model.state import FittedState, largest_first
 from imvc.numerics.linalg import dense, with_entries
 from imvc.numerics.partitions import overlaps
 from imvc.numerics.types import Array
 
 MAX_LEFT_OUT = 6
 _MAX_SAMPLES = 2_000
+_MAX_OMISSION_ROWS = 4_000
 _MIN_CLUSTER_SIZE = 30
 # Leaving out a view costs about half a fit, and the whole should cost at most five.
 _RUNS_BY_LEFT_OUT = (4, 3, 3, 2, 2, 2, 2)
@@ -75,7 +78,7 @@ class Basis:
     structure : Structure
     covariates : list of Covariate
     n_samples : int
-        How many samples the rest was measured on.
+        How many samples the rest was measured on, at most.
     n_refits : int
         The number of refits on 80% of those.
     stability : list of float or None
@@ -110,7 +113,7 @@ class Basis:
 
 def find_basis(model: Pipeline, data: Views, structure: Structure, refits: bool) -> Basis:
     """Gather the evidence on a model and the views behind it. A refit that fails is left out."""
-    k, samples = count_clusters(model), _some_samples(model)
+    k, samples = count_clusters(model), _some_samples(model.labels_, _MAX_SAMPLES, model.seed_)
     part = data if len(samples) == data.n_samples else data.take(samples)
     labels, found, omissions = model.labels_[samples], [], []
     # A model that placed these samples, or met them in a stream, was not fitted on them.
@@ -125,9 +128,10 @@ def find_basis(model: Pipeline, data: Views, structure: Structure, refits: bool)
                 progress.report("refits", run, n_runs)
                 with suppress(ImvcError):
                     found.append(refit(shared, Disturbance("subsampled", model.seed_, run)))
-            for name in names:
-                with suppress(ImvcError):
-                    omissions.append(_without(name, model, part, labels))
+            if names:
+                # Where views are many, the others stand in for one, which fewer samples show.
+                few = _some_samples(labels, _MAX_OMISSION_ROWS // max(len(names), 2), model.seed_)
+                omissions = list(_omissions(names, model.state_, part.take(few), labels[few]))
     jaccard = np.ma.masked_invalid([best_jaccard(labels, each, k) for each in found])
     return Basis(
         structure,
@@ -140,41 +144,46 @@ def find_basis(model: Pipeline, data: Views, structure: Structure, refits: bool)
     )
 
 
-def _some_samples(model: Pipeline) -> Array:
-    """Return all samples, or a uniform draw of a large number in which no cluster is too small."""
-    labels = model.labels_
-    if len(labels) <= 1.25 * _MAX_SAMPLES:
+def _some_samples(labels: Array, count: int, seed: int) -> Array:
+    """Return all samples, or a uniform draw of about `count` in which no cluster is too small."""
+    if len(labels) <= 1.25 * count:
         return np.arange(len(labels))
     sizes = np.bincount(labels)
-    quotas = np.clip(sizes * _MAX_SAMPLES // len(labels), _MIN_CLUSTER_SIZE, sizes)
-    rng = np.random.default_rng(model.seed_)
+    quotas = np.clip(sizes * count // len(labels), _MIN_CLUSTER_SIZE, sizes)
+    rng = np.random.default_rng(seed)
     drawn = [rng.choice(np.flatnonzero(labels == c), n, False) for c, n in enumerate(quotas) if n]
     return np.sort(np.concatenate(drawn))
 
 
-def _without(name: str, model: Pipeline, data: Views, labels: Array) -> Omission:
-    """Refit without a view. A first stage that scales or reduces the views is not fitted again."""
-    state, kept = model.state_, np.flatnonzero(_dropping(data, name).counts)
-    views = convert(state.schema, data.take(kept))
-    check_fittable(_dropping(views, name), state.n_clusters)
-    order = canonical_order(views)
+def _omissions(
+    names: list[str], state: FittedState, data: Views, labels: Array
+) -> Iterator[Omission]:
+    """Refit without each view. A first stage that scales or reduces them is not fitted again."""
+    views = convert(state.schema, data)
+    order, k = canonical_order(views), state.n_clusters
+    views, labels = views.take(order), labels[order]
     n_shared = min(state.n_leading, 1) * all(view.kind is Kind.FEATURES for view in data)
-    rest = _dropping(apply_stages(state.stages[:n_shared], views.take(order)), name)
-    run = fit_stages(state.stages[n_shared:], rest, state.n_clusters, [state.seed])
-    schema = [each for each in state.schema if each.name != name]
-    cluster_order = largest_first(run.value.memberships)
-    fitted = state_of(run, schema, None, cluster_order, state.seed, len(kept))
-    memberships, _, confidence = fitted.outcomes(run.features, run.value)
-    before, after = labels[kept][order], memberships.argmax(axis=1)
-    table = overlaps(before, after, state.n_clusters).tolist()
-    return Omission(name, adjusted_rand_score(before, after), float(confidence.mean()), table)
+    reduced = apply_stages(state.stages[:n_shared], views)
+    for name in names:
+        kept = np.flatnonzero(views.counts > views.mask[:, views.names.index(name)])
+        given, rest = (_without(each, name, kept) for each in (views, reduced))
+        with suppress(ImvcError):
+            check_fittable(given, k)
+            run = fit_stages(state.stages[n_shared:], rest, k, [state.seed])
+            schema = [each for each in state.schema if each.name != name]
+            ranked = largest_first(run.value.memberships)
+            after = run.value.memberships[:, ranked].argmax(axis=1)
+            is_noise = seems_shuffled(given, after)
+            fitted = state_of(run, schema, None, ranked, state.seed, len(kept), is_noise=is_noise)
+            confidence = float(fitted.outcomes(run.features, run.value)[2].mean())
+            table = overlaps(labels[kept], after, k).tolist()
+            yield Omission(name, adjusted_rand_score(labels[kept], after), confidence, table)
 
 
-def _dropping(views: Views, name: str) -> Views:
-    others = tuple(view for view in views if view.name != name)
-    return replace(
-        views, views=others, unreduced=views.unreduced and _dropping(views.unreduced, name)
-    )
+def _without(views: Views, name: str, samples: Array) -> Views:
+    others = replace(views, views=tuple(view for view in views if view.name != name))
+    unreduced = views.unreduced and _without(views.unreduced, name, samples)
+    return replace(others.take(samples), unreduced=unreduced)
 
 
 def _covariates(view: View, labels: Array) -> list[Covariate]:

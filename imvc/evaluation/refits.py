@@ -16,7 +16,8 @@ from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_fittable
 from imvc.model.equal_rows import distinct_rows
-from imvc.model.pipeline import Pipeline
+from imvc.model.fitting import Plan, fit_states
+from imvc.model.pipeline import Pipeline, draw_seed
 from imvc.numerics.partitions import overlaps, partners
 from imvc.numerics.types import Array
 
@@ -118,9 +119,10 @@ def refit(shared: tuple[Pipeline, Views], disturbance: Disturbance) -> Array:
     count: Any = model.n_clusters
     samples, disturbed = _disturb(data, disturbance, count)
     entropy = [disturbance.seed, _KINDS.index(disturbance.kind), disturbance.run]
-    fresh = clone(model).set_params(random_state=np.random.default_rng(entropy))
+    seed = draw_seed(np.random.default_rng(entropy))
+    again = Plan(model.build_stages(), model.landmarks, seed, labels_only=True)
     labels = np.full(data.n_samples, -1, dtype=np.min_scalar_type(-count))
-    labels[samples] = next(fresh.fit_each(disturbed, [count])).labels_
+    labels[samples] = next(fit_states(again, disturbed, [count])).results.labels
     return labels
 
 

@@ -4,63 +4,73 @@ A refit is too dear for every fit, so a logistic model predicts its outcome from
 coefficients come from refits of many data sets: ``python benchmarks/confidence.py train``.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
 
 from imvc.core.data import Views
-from imvc.numerics.centres import held_out_scores
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import TINY, scatter_rows, side_by_side
-from imvc.numerics.neighbors import squared_distances
-from imvc.numerics.partitions import overlaps, partners
+from imvc.numerics.linalg import scatter_rows, side_by_side
+from imvc.numerics.neighbors import nearest_neighbors, squared_distances
+from imvc.numerics.partitions import partners
 from imvc.numerics.types import Array, Matrix
 
-SAMPLE_COEFFICIENTS = {"support": 0.2, "membership": 0.53}
+SAMPLE_COEFFICIENTS = {"support": 0.2, "membership": 0.65}
 CLUSTER_COEFFICIENTS = {
-    "constant": -2.65,
-    "recovery": 0.31,
-    "mean recovery": 0.09,
-    "mean membership": -0.32,
-    "spike": 2.29,
-    "concord": 0.97,
-    "size": 0.32,
+    "constant": -1.92,
+    "recovery": 0.35,
+    "mean membership": -0.44,
+    "spike": 1.58,
+    "purity": 0.38,
+    "size": 0.33,
 }
+# Below `CONFIDENT`: a cut through independent columns may come back, and is no group for that.
+NOISE_CEILING = 0.75
 
 _CERTAIN = 40.0
 _CLEAR_SPIKE = 0.7
 _N_PROBES = 300
 _N_RECOVERIES = 3
-# What real views commonly reach. It stands in where there is no second view to compare with.
-_USUAL_CONCORD = 0.4
+_N_NEIGHBORS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The log odds of staying are `slopes` times the `sample_signs`, plus the cluster's offset."""
+    """The log odds of staying are `slopes` times the `sample_signs`, plus the cluster's offset.
+
+    The chance is then multiplied by the `ceiling`.
+    """
 
     slopes: Array
     offsets: Array
+    ceiling: float = 1.0
+
+    @classmethod
+    def constant(cls, n_clusters: int, log_odds: float) -> "Calibration":
+        """Return the calibration that gives every sample the same chance."""
+        return cls(np.zeros(len(SAMPLE_COEFFICIENTS)), np.full(n_clusters, float(log_odds)))
 
     def chances(self, support: Array, memberships: Array) -> Array:
         """Return each sample's chance of staying with its cluster."""
         offsets = self.offsets[memberships.argmax(axis=1)]
-        return expit(self.slopes @ sample_signs(support, memberships) + offsets)
+        return self.ceiling * expit(self.slopes @ sample_signs(support, memberships) + offsets)
 
     def renumbered(self, order: Array) -> "Calibration":
         """Return the same calibration with the cluster ``order[i]`` numbered ``i``."""
-        return Calibration(self.slopes, self.offsets[order])
+        return replace(self, offsets=self.offsets[order])
 
 
-def learn_calibration(features: Views, embedding: Matrix, memberships: Array) -> Calibration:
-    """Return the calibration for a fit on these samples."""
+def learn_calibration(
+    features: Views, embedding: Matrix, memberships: Array, is_noise: bool
+) -> Calibration:
+    """Return the calibration for a fit on these samples; `is_noise` comes from `seems_shuffled`."""
     slopes = np.array([*SAMPLE_COEFFICIENTS.values()])
     if memberships.shape[1] == 1:
-        return Calibration(np.zeros(len(slopes)), np.array([_CERTAIN]))
-    signs = cluster_signs(features, embedding, memberships)
-    return Calibration(slopes, np.array([*CLUSTER_COEFFICIENTS.values()]) @ signs)
+        return Calibration.constant(1, _CERTAIN)
+    offsets = [*CLUSTER_COEFFICIENTS.values()] @ cluster_signs(features, embedding, memberships)
+    return Calibration(slopes, offsets, NOISE_CEILING if is_noise else 1.0)
 
 
 def sample_signs(support: Array, memberships: Array) -> Array:
@@ -72,7 +82,7 @@ def cluster_signs(features: Views, embedding: Matrix, memberships: Array) -> Arr
     """Return a row for each of `CLUSTER_COEFFICIENTS`, and a column for each cluster."""
     (n, k), rng = memberships.shape, np.random.default_rng(0)
     chosen = np.sort(rng.permutation(n)[: max(_N_PROBES, 4 * k)])
-    probes, labels = features.take(chosen), memberships[chosen].argmax(axis=1)
+    probes, labels = _joined(features.take(chosen)), memberships[chosen].argmax(axis=1)
     recovered = _recovered(embedding[chosen], labels, k, rng)
     # A cluster with few probes leans on the others' figure.
     sizes = np.bincount(labels, minlength=k)
@@ -80,10 +90,9 @@ def cluster_signs(features: Views, embedding: Matrix, memberships: Array) -> Arr
     signs = (
         1.0,
         _log_odds(shares, 0.05),
-        _log_odds(recovered.mean(), 0.05),
         _log_odds(memberships.max(axis=1).mean(), 0.02),
         _spike(probes, k),
-        _concord(probes, labels, k),
+        _log_odds(_purity(probes, labels), 0.02),
         np.log(np.bincount(memberships.argmax(axis=1), minlength=k).clip(1, 2_000)),
     )
     return np.array(np.broadcast_arrays(*signs))
@@ -100,36 +109,31 @@ def _recovered(embedding: Matrix, labels: Array, k: int, rng: np.random.Generato
     return stays / _N_RECOVERIES
 
 
-def _spike(features: Views, k: int) -> float:
-    """Return the log ratio of the first singular value to one that clusters cannot account for."""
+def _joined(features: Views) -> Matrix:
+    """Return the views side by side, where a missing row stands at its view's centre."""
     parts = []
     for view in features:
         if view.n_observed:
             is_dense = isinstance(view.values, np.ndarray)
             values = view.values - view.values.mean(axis=0) if is_dense else view.values
             parts.append(scatter_rows(values, view.rows, features.n_samples))
-    joined = side_by_side(parts)
+    return side_by_side(parts)
+
+
+def _spike(joined: Matrix, k: int) -> float:
+    """Return the log ratio of the first singular value to one that clusters cannot account for."""
+    if joined.shape[1] == 1:
+        return _CLEAR_SPIKE
     centre = np.asarray(joined.mean(axis=0))
     sizes = principal_axes(joined, min(k, 20) + 3, centre=centre, n_power=1)[0]
     return min(float(np.log(sizes[0] / sizes[-1])), _CLEAR_SPIKE) if sizes.any() else 0.0
 
 
-def _concord(features: Views, labels: Array, k: int) -> float:
-    """Return the best kappa between two views' own guesses of the clusters, less chance's gain."""
-    guesses = []
-    for view in features:
-        if found := held_out_scores(view.values, labels[view.rows], k):
-            guesses.append(np.full(len(labels), -1))
-            guesses[-1][view.rows] = found.scores.argmax(axis=1)
-    kappas = []
-    for position, first in enumerate(guesses):
-        for second in guesses[:position][:10]:
-            both = (first >= 0) & (second >= 0)
-            if (n_both := both.sum()) > 5:
-                shares = overlaps(first[both], second[both], k) / n_both
-                chance = shares.sum(axis=0) @ shares.sum(axis=1)
-                kappas.append((shares.trace() - chance) / (1 - chance + TINY) - n_both**-0.5)
-    return max(*kappas, 0.0) if kappas else _USUAL_CONCORD
+def _purity(joined: Matrix, labels: Array) -> Array:
+    """Return the share of near neighbours that are in one cluster, whatever its shape."""
+    return np.asarray(
+        np.mean(labels[nearest_neighbors(joined, _N_NEIGHBORS)[0]] == labels[:, None])
+    )
 
 
 def _log_odds(chances: Array, margin: float) -> Array:

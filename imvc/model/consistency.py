@@ -24,6 +24,7 @@ def check_state(state: FittedState) -> None:
     _expect(state.voters is not None or all_can(state.stages, Ability.APPLY), "the training rows")
     _shaped(state.calibration.slopes, (2,), "the calibration")
     _shaped(state.calibration.offsets, (k,), "the calibration")
+    _expect(0 < state.calibration.ceiling <= 1, "the calibration")
     _shaped(state.view_weights, (n_views,), "the view weights")
     for view, classifier in zip(state.schema, state.classifiers, strict=True):
         _shaped(view.means, (view.n_features,), f"the means of {view.name!r}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from imvc.model import engine
 from imvc.model.batches import adapted, with_correction
 from imvc.model.calibration import Calibration, learn_calibration
 from imvc.model.confidence import ViewClassifier, learn_classifiers
+from imvc.model.dependence import seems_shuffled
 from imvc.model.engine import Run
 from imvc.model.equal_rows import distinct_rows, equalized, first_equal, row_keys
 from imvc.model.keywords import with_preparations
@@ -32,11 +34,15 @@ _TOO_LARGE = "Use fewer samples, or the method 'auto', whose memory is linear in
 
 @dataclass(frozen=True)
 class Plan:
-    """What to fit: unfitted stages, the most samples to learn on, and the seed."""
+    """What to fit: unfitted stages, the most samples to learn on, and the seed.
+
+    With `labels_only`, as for a refit, nothing is learned for confidences or for new cohorts.
+    """
 
     stages: Sequence[Stage]
     landmarks: int | None
     seed: int
+    labels_only: bool = False
 
     def __post_init__(self) -> None:
         for stage in self.stages:
@@ -71,7 +77,8 @@ class _Training:
         order = canonical_order(converted)
         views = converted.take(order)
         first = first_equal(schema, views, row_keys(views))
-        return cls(schema, list(map(Profile.of, sample, schema)), views, order, first, landmarks)
+        profiles = None if plan.labels_only else list(map(Profile.of, sample, schema))
+        return cls(schema, profiles, views, order, first, landmarks)
 
     @property
     def n_distinct(self) -> int:
@@ -103,7 +110,7 @@ def fit_states(
                 f"The stage {run.stages[-1].name!r} returned memberships of the wrong shape: "
                 f"{width} columns for {count} clusters."
             )
-        yield _finish(run, training, data, plan.seed)
+        yield _finish(run, training, data, plan)
 
 
 def state_of(
@@ -115,6 +122,8 @@ def state_of(
     n_samples_seen: int,
     classifiers: Sequence[ViewClassifier | None] = (),
     calibration: Calibration | None = None,
+    *,
+    is_noise: bool = False,
 ) -> FittedState:
     """Return what a finished run has learned, as yet without per-sample results.
 
@@ -132,7 +141,8 @@ def state_of(
         cluster_order=cluster_order,
         n_dimensions=embedding.shape[1],
         classifiers=classifiers or learn_classifiers(run.features, labels, len(cluster_order)),
-        calibration=calibration or learn_calibration(run.features, embedding, memberships),
+        calibration=calibration
+        or learn_calibration(run.features, embedding, memberships, is_noise),
         view_weights=None if weights is None else np.asarray(weights) / np.sum(weights),
         history=run.history,
         choices=engine.joined_choices({each.name: [] for each in schema}, run.choices),
@@ -157,12 +167,22 @@ def _choose_training(plan: Plan, data: Views, n_clusters: int) -> _Training:
     return _Training.of(plan, data, np.union1d(landmarks, rare), n_clusters)
 
 
-def _finish(run: Run, training: _Training, data: Views, seed: int) -> FittedState:
+def _known_beforehand(plan: Plan, run: Run, training: _Training) -> dict[str, Any]:
+    """Return the keywords of `state_of` that it cannot, or need not, learn from the run."""
+    memberships = run.value.memberships
+    if plan.labels_only:
+        flat = Calibration.constant(memberships.shape[1], 0)
+        return {"classifiers": [None] * len(training.schema), "calibration": flat}
+    return {"is_noise": seems_shuffled(training.views, memberships.argmax(axis=1))}
+
+
+def _finish(run: Run, training: _Training, data: Views, plan: Plan) -> FittedState:
     if training.first is not None:
         run = replace(run, value=equalized(run.value, training.first))
     schema, order = training.schema, largest_first(run.value.memberships)
+    seed, known = plan.seed, _known_beforehand(plan, run, training)
     if training.landmarks is None:
-        state = state_of(run, schema, training.profiles, order, seed, data.n_samples)
+        state = state_of(run, schema, training.profiles, order, seed, data.n_samples, **known)
         rows = training.order.argsort()
         rows = rows if training.first is None else training.first[rows]
         return state.describing(data, state.outcomes(run.features, run.value), rows)
@@ -170,6 +190,7 @@ def _finish(run: Run, training: _Training, data: Views, seed: int) -> FittedStat
     if run.stages[-1].can(Ability.EXTEND) and engine.all_can(run.stages, Ability.APPLY):
         wider = data.take(widen(data, training.landmarks, np.random.default_rng(seed)))
         run = engine.extended(run, convert(schema, wider), len(order), seed)
-    state = state_of(run, schema, training.profiles, order, seed, data.n_samples).placing(data)
+    state = state_of(run, schema, training.profiles, order, seed, data.n_samples, **known)
+    state = state.placing(data)
     # The landmarks may rank the clusters' sizes differently from all the samples.
     return state.renumbered(largest_first(state.results.memberships))

@@ -35,14 +35,14 @@ FIELDS: dict[type, str] = {
     "view_weights history choices seed n_samples_seen profiles voters warm_up samples",
     ViewSchema: "name kind n_features feature_names categories means is_sparse",
     ViewClassifier: "weights offsets kappa",
-    Calibration: "slopes offsets",
+    Calibration: "slopes offsets ceiling",
     Profile: "n_rows means deviations columns centres scales partners signs summary "
     "repeatability skewness is_whole",
     Voters: "views memberships embedding",
     SampleResults: "sample_ids mask memberships embedding confidence batch",
 }
 # Earlier files lack these, which then have their defaults.
-_OPTIONAL = {"batch"}
+_OPTIONAL = {"batch", "ceiling"}
 
 
 def samples_path(path: Path) -> Path:

@@ -14,7 +14,7 @@ def test_confidence_rises_with_views_and_falls_when_they_disagree(method):
     views, _, truth = imvc.make_blobs((50, 50, 50))
     model = imvc.make(method, 3, random_state=0).fit(views)
     one, two, three = (
-        model.assign(views, mask=np.tile(np.arange(3) < kept, (150, 1))).confidence_.mean()
+        np.median(model.assign(views, mask=np.tile(np.arange(3) < kept, (150, 1))).confidence_)
         for kept in (1, 2, 3)
     )
     stranger = [np.flatnonzero(truth != label)[0] for label in truth]
@@ -31,6 +31,26 @@ def test_confidence_is_about_the_chance_of_staying_in_a_refit(separation):
     stayed = imvc.stability(model, views, mask=mask, runs=8).samples["subsampled"]
     assert model.confidence_.mean() == pytest.approx(stayed.mean(), abs=0.15)
     assert (np.mean(model.confidence_ >= 0.8) < 0.1) == (separation < 1)
+
+
+@pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
+def test_a_stable_cut_through_shuffled_columns_is_not_confident(rng, tmp_path):
+    truth = np.arange(200) % 2
+    values = rng.normal(truth[:, None] * [20, 20, 0, 0, 0, 0])
+    assert imvc.make("auto", 2, random_state=0).fit([values]).confidence_.min() > 0.8
+    shuffled = [rng.permuted(values, axis=0)]
+    imvc.make("auto", 2, random_state=0).fit(shuffled).save(tmp_path / "model.imvc")
+    assert imvc.load(tmp_path / "model.imvc").assign(shuffled).confidence_.max() < 0.8
+
+
+@pytest.mark.parametrize("shape", ["rings", "one column"])
+def test_clear_groups_in_few_columns_are_confident(shape, rng):
+    truth, angles = np.arange(600) % 2, rng.random((2, 600, 1)) * 2 * np.pi
+    rings = [
+        np.cos(each + np.array([0, np.pi / 2])) * (0.4 + 0.6 * truth[:, None]) for each in angles
+    ]
+    views = [rng.normal(each, 0.05) for each in (rings if shape == "rings" else [truth[:, None]])]
+    assert imvc.make("auto", 2, random_state=0).fit(views).confidence_.mean() > 0.8
 
 
 def test_a_sample_unlike_any_in_training_has_little_confidence(rng):
