@@ -11,7 +11,7 @@ _STAGES = [
     ("non-negative", "signs:SplitSigns", "Split signed columns into two non-negative ones."),
     ("pca", "reduction:Pca", "Keep each view's leading principal components."),
     ("compress", "reduction:Compress", "Reduce only the wide views to principal components."),
-    ("correct-batches", "batches:CorrectBatches", "Remove the differences between batches."),
+    ("correct-batches", "batches.stage:CorrectBatches", "Remove the differences between batches."),
     ("zero-fill", "filling:ZeroFill", "Fill missing rows with zeros."),
     ("mean-fill", "filling:MeanFill", "Fill missing rows with the view's mean."),
     ("neighbor-fill", "imputation:NeighborFill", "Fill missing rows from the nearest samples."),

@@ -1,0 +1,1 @@
+"""The removal of differences between batches."""
