@@ -128,7 +128,16 @@ def _is_only_depth(state: FittedState, position: int, view: View, means: Array) 
         tolerance = _UNCHANGED if has_fractions(probe).any() else _LITTLE_CHANGED
     else:
         matches = not profile.is_whole and is_usual(profile, levelled)
+        matches = matches and not _is_unlogged(profile, rows)
     return matches and _change_by_depth(state, position, rows, levelled) <= tolerance
+
+
+def _is_unlogged(profile: Profile, rows: Matrix) -> bool:
+    """Powers of small values look like multiples of them, but their logarithms need no factor."""
+    if not isinstance(rows, np.ndarray) or (rows < 0).any():
+        return False
+    logs = np.log(rows + (rows == 0).any())
+    return any(is_usual(profile, logs / np.log(base)) for base in (2, np.e))
 
 
 def _change_by_depth(state: FittedState, position: int, rows: Matrix, levelled: Matrix) -> float:

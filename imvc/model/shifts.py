@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from imvc.model.profiles import (
     MIN_ROWS,
@@ -18,11 +19,14 @@ from imvc.model.profiles import (
     probe_of,
     row_statistics,
 )
+from imvc.numerics.linalg import reciprocal
 from imvc.numerics.types import Array, Matrix
 
 # How far the cohort's middle row must lie outside the training rows' range.
 _MARGINS = RowStatistics(size=np.log(1.5), negative=0.15, distance=0.25, pattern=0.2)
 _CORRELATED = 0.2
+# A correlation across so few columns says little, and they can be matched one by one.
+_FEW_COLUMNS = 40
 
 
 class Shift(NamedTuple):
@@ -47,6 +51,10 @@ def find_shift(profile: Profile, rows: Matrix, *, any_depth: bool = False) -> Sh
     if any_depth:
         beyond = beyond._replace(size=0, distance=0)
     what = next(_differences(profile, probe, found, beyond), None)
+    # Rare events may leave the probe columns empty, and show only in the others.
+    is_signed = profile.ranges.negative[1] or (profile.means < 0).any()
+    if what is None and not is_signed and (rows < 0).sum() > (rows > 0).sum():
+        what = "most of its values are negative, which in training they were not"
     if what is None and not any_depth and (factor := _common_factor(profile, probe)):
         what = f"its columns' means and deviations are about {factor:.2g} times those in training"
     return None if what is None else Shift(what)
@@ -179,15 +187,20 @@ def _is_reordered(profile: Profile, rows: Matrix, probe: Array) -> bool:
 
     A subtype may match badly too, but then it does so in any order.
     """
-    if len(probe) < MIN_ROWS or rows.shape[1] < 4:
+    if len(probe) < MIN_ROWS:
         return False
     unit = np.median(profile.scales)
-    old, new = outline(profile.means, profile.deviations, unit), outline(*moments(rows), unit)
-    old, new = (each[:, np.isfinite(old + new).all(axis=0)] for each in (old, new))
+    before, now = np.array([profile.means, profile.deviations]), np.array(moments(rows))
+    before, now = (each[:, np.isfinite(before + now).all(axis=0)] for each in (before, now))
+    old, new = outline(*before, unit), outline(*now, unit)
     # A subtype is less varied than the whole. So seem rare events, when the rows are fewer.
     is_dense = np.mean(probe == 0) < 0.5
     least = 0.8 if is_dense else 0.5
     if not old.size or not least * old[1].mean() < new[1].mean() < old[1].mean() / least:
+        return False
+    if old.shape[1] <= _FEW_COLUMNS and _are_swapped(before, now, min(profile.n_rows, len(probe))):
+        return True
+    if old.shape[1] < 4:
         return False
     # Fewer rows repeat the means and deviations less well.
     usual = profile.repeatability * min(1, np.sqrt(2 * len(probe) / min(profile.n_rows, 400)))
@@ -196,6 +209,11 @@ def _is_reordered(profile: Profile, rows: Matrix, probe: Array) -> bool:
     chance = 2 / np.sqrt(old.shape[1])
     if (found > np.maximum(usual / 2, chance))[usual > _CORRELATED].any():
         return False
+    # Among thousands of rare events the means repeat faintly, yet far better than by chance.
+    if not is_dense and usual[0] > 3 * chance and (abs(found[:2]) < 1.5 * chance).all():
+        spread = _spread_of_means(before, profile.n_rows)
+        if spread / 3 < _spread_of_means(now, len(probe)) < 2 * spread:
+            return True
     as_given = np.linalg.norm(new - old, axis=1)
     as_set = np.linalg.norm(np.sort(new) - np.sort(old), axis=1)
     if as_set[0] > 0.35 * as_given[0] + 0.2 * np.linalg.norm(old[1]):
@@ -205,6 +223,21 @@ def _is_reordered(profile: Profile, rows: Matrix, probe: Array) -> bool:
         return False
     is_lost = (usual[:2] > 2 * _CORRELATED + min(chance, 0.3)) & (as_set < as_given / 4)
     return bool(is_lost.any() or has_other_pairs(profile, probe))
+
+
+def _are_swapped(before: Array, now: Array, n_rows: int) -> bool:
+    """Tell whether columns clearly differ from their own means and deviations, and have others'."""
+    sizes = np.maximum(before[1, :, None], now[1])
+    gaps = (abs(before[:, :, None] - now[:, None]) * reciprocal(sizes)).max(axis=0)
+    own, matched = gaps.diagonal(), gaps[linear_sum_assignment(gaps**2)]
+    noise = np.sqrt(2 / n_rows)
+    is_alike = np.median(matched) < 2 * noise
+    return bool(is_alike and np.linalg.norm(own) > 3 * np.linalg.norm(np.maximum(matched, noise)))
+
+
+def _spread_of_means(columns: Array, n_rows: int) -> float:
+    """Return the variance of the columns' means, less what sampling adds. A subtype's is larger."""
+    return float(columns[0].var() - np.mean(columns[1] ** 2) / n_rows)
 
 
 def has_other_pairs(profile: Profile, probe: Array) -> bool:

@@ -81,6 +81,23 @@ def test_shuffled_columns_are_refused_even_where_all_have_one_mean(prepare, alig
         model.predict({"rna": shuffled(prepare(expression(2)[0]))}, align=align)
 
 
+def test_two_swapped_columns_of_a_narrow_table_are_refused():
+    old, new = (expression(seed, p=6)[0] * [1, 1, 1, 2, 10, 100] for seed in (1, 2))
+    fitted(old).predict({"rna": new})
+    with pytest.raises(imvc.DataError, match="another order"):
+        fitted(old).predict({"rna": new[:, [0, 1, 3, 2, 4, 5]]})
+
+
+def test_rare_events_are_refused_when_shuffled_or_z_scored(rng):
+    chances = rng.gamma(4, 0.0008, 3_000)
+    old, new = 1.0 * (rng.random((2, 400, 3_000)) < chances)
+    model = fitted(old, "concat")
+    model.predict({"rna": new})
+    for spoiled in (shuffled(new), (new - new.mean(axis=0)) / (new.std(axis=0) + 1e-9)):
+        with pytest.raises(imvc.DataError, match="does not resemble"):
+            model.predict({"rna": spoiled})
+
+
 def test_alignment_does_not_hide_shuffled_columns(model):
     with pytest.raises(imvc.DataError, match="another order"):
         model.predict({"rna": 10 * shuffled(expression(2)[0])}, align=True)
@@ -105,6 +122,14 @@ def test_depth_is_no_shift_where_the_model_normalises_it(store):
     for spoil in (np.log1p, shuffled):
         with pytest.raises(imvc.DataError, match="does not resemble"):
             model.predict({"rna": store(spoil(counts(2)))})
+
+
+def test_powers_of_proportions_are_not_taken_for_multiples(rng):
+    shares = rng.dirichlet(np.linspace(2, 8, 20), 300) * 20
+    model = imvc.make("auto", 3, random_state=0).fit({"rna": shares[:150]})
+    model.predict({"rna": 10 * shares[150:]})
+    with pytest.raises(imvc.DataError, match="typical value"):
+        model.predict({"rna": 2 ** shares[150:]})
 
 
 def test_depth_is_a_shift_where_the_model_does_not():
