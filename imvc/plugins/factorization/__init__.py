@@ -110,6 +110,13 @@ _METHODS = [
         "Deng, Wen, Liu, Yan, Xu and Xu, IEEE TNNLS 2023",
         _NEIGHBOR_COST,
     ),
+    _method(
+        "simc-adc",
+        "SimcAdc",
+        [*_SCALED, "simc-adc", _BY_DIRECTION],
+        "Each view's graph to a few anchors, aligned with a consensus.",
+        "After He, Zhang and Wei, Information Sciences 2023",
+    ),
 ]
 
 

@@ -25,6 +25,7 @@ _STAGES = [
     ("imsc-agl", "imsc_agl:ImscAgl", "Learn low-rank graphs and their embeddings together."),
     ("srlc", "srlc:Srlc", "Learn per-view embeddings and shared memberships together."),
     ("awgf-imsc", "awgf_imsc:AwgfImsc", "Learn graphs on per-view factors and fuse them."),
+    ("imsr", "imsr:Imsr", "Learn one self-representation of all views, and the missing rows."),
 ]
 
 
@@ -96,5 +97,13 @@ def imvc_methods() -> list[MethodSpec]:
             ["normalize", {"knn-graph": {"weights": "heat"}}, "awgf-imsc", "spectral"],
             summary="Graphs learned on per-view factors, fused with learned weights.",
             paper="Zhang, Wang, Hu, Cheng, Guo, Zhu and Cai, Sensors 2020",
+        ),
+        MethodSpec(
+            "imsr",
+            ["normalize", {"pca": {"n_components": 30}}, "unit-rows", "imsr", _UNIT_KMEANS],
+            family="graph",
+            summary="One self-representation of all views, learned with the missing rows.",
+            paper="Liu et al., ACM Multimedia 2021",
+            cost="n",
         ),
     ]

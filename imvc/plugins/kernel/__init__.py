@@ -43,6 +43,7 @@ _STAGES = [
     ),
     ("lf-imvc", "lf_imvc:LfImvc", "Late fusion that imputes each view's partition."),
     ("ee-imvc", "ee_imvc:EeImvc", "Late fusion with imputed partitions and view weights."),
+    ("os-lf-imvc", "os_lf_imvc:OsLfImvc", "Late fusion that learns the labels, without k-means."),
 ]
 
 _KMEANS = {"kmeans": {"unit_rows": True}}
@@ -55,8 +56,10 @@ def _by_kcca(
     return MethodSpec(name, stages, "kernel", summary, paper, patterns, cost="n")
 
 
-def _joint(name: str, paper: str, cost: str = "n", landmarks: int | None = None) -> MethodSpec:
-    stages: list[StageEntry] = ["normalize", "gaussian-kernel", "center-kernel", name, _KMEANS]
+def _joint(
+    name: str, paper: str, cost: str = "n", landmarks: int | None = None, last: StageEntry = _KMEANS
+) -> MethodSpec:
+    stages: list[StageEntry] = ["normalize", "gaussian-kernel", "center-kernel", name, last]
     summary = next(text for stage, _, text in _STAGES if stage == name)
     return MethodSpec(name, stages, "kernel", summary, paper, cost=cost, landmarks=landmarks)
 
@@ -93,4 +96,5 @@ def imvc_methods() -> list[MethodSpec]:
         _joint("mkkm-ik-mkc", "Liu et al., IEEE TPAMI 2020"),
         _joint("lf-imvc", "Liu et al., IEEE TPAMI 2019"),
         _joint("ee-imvc", "Liu et al., AAAI 2019 and IEEE TPAMI 2021"),
+        _joint("os-lf-imvc", "Zhang et al., ACM Multimedia 2021", last="argmax"),
     ]

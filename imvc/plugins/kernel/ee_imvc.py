@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Views
-from imvc.numerics.eigen import top_eigen
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.numerics.linalg import polar
 from imvc.numerics.subspaces import shared_basis
-from imvc.plugins.kernel.embedding import EMBEDDABLE, base_partitions, similarity
-from imvc.plugins.kernel.imputed import ImputedKernel, weighted_sum
+from imvc.plugins.kernel.embedding import EMBEDDABLE, average_partition, base_partitions
 
 
 class EeImvc(Fusion):
@@ -49,11 +47,7 @@ class EeImvc(Fusion):
         weights = np.full(len(views), len(views) ** -0.5)
         consensus = shared_basis(partitions, k)
         if self.regularization:
-            filled = [ImputedKernel(similarity(v), v.rows, views.n_samples) for v in views]
-            average = weighted_sum(filled, weights)
-            # Only a graph can have negative eigenvalues, and none below -1.
-            floor = -weights @ [view.kind is Kind.GRAPHS for view in views]
-            _, consensus = top_eigen(average, k, start=consensus, floor=floor, tol=1e-2)
+            consensus = average_partition(views, k, start=consensus)
         prior = self.regularization * consensus
         aligned = [partition @ polar(partition.T @ consensus) for partition in partitions]
 

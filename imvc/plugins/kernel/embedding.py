@@ -3,12 +3,13 @@
 import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, Kind, Representation, View, Views
-from imvc.numerics.eigen import principal_axes
+from imvc.numerics.eigen import principal_axes, top_eigen
 from imvc.numerics.graphs import normalized_affinity, symmetrize
 from imvc.numerics.kernels import kernel_eigen
 from imvc.numerics.linalg import reciprocal, scatter_rows
 from imvc.numerics.subspaces import Operator, shared_basis
 from imvc.numerics.types import Array, Matrix
+from imvc.plugins.kernel.imputed import ImputedKernel, weighted_sum
 
 EMBEDDABLE = (Kind.KERNELS, Kind.GRAPHS, Kind.FEATURES)
 
@@ -32,6 +33,15 @@ def leading_vectors(view: View, k: int) -> Array:
 def base_partitions(views: Views, k: int) -> list[Array]:
     """Return each view's `leading_vectors`, with zero rows for the samples that lack it."""
     return [scatter_rows(leading_vectors(view, k), view.rows, views.n_samples) for view in views]
+
+
+def average_partition(views: Views, k: int, start: Array) -> Array:
+    """Return the `k` leading eigenvectors of the views' zero-filled average `similarity`."""
+    weights = np.full(len(views), len(views) ** -0.5)
+    filled = [ImputedKernel(similarity(view), view.rows, views.n_samples) for view in views]
+    # Only a graph can have negative eigenvalues, and none below -1.
+    floor = -weights @ [view.kind is Kind.GRAPHS for view in views]
+    return top_eigen(weighted_sum(filled, weights), k, start=start, floor=floor, tol=1e-2)[1]
 
 
 class SpectralEmbedding(Representation):
