@@ -1,9 +1,11 @@
 """Find plugins through entry points, and look up what they register."""
 
 import sys
+import tomllib
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -97,11 +99,22 @@ class Registry:
 
     def _unknown(self, what: str, name: str) -> ParameterError:
         broken = ", ".join(plugin.package for plugin in self.plugins if plugin.problems)
+        problems = f" `imvc plugins list` shows problems with: {broken}." if broken else ""
+        for package, offered in contrib_packages().items():
+            if name in offered[what]:
+                return ParameterError(
+                    f"The {what} {name!r} comes with the package {package}.{problems} Install or "
+                    f"upgrade it, in a clone of imvc, with: pip install ./contrib/{package}"
+                )
         return ParameterError(
             f"There is no {what} named {name!r}.{suggest(name, getattr(self, f'{what}s'))} "
-            f"The command `imvc {what}s` lists them."
-            + (f" `imvc plugins list` shows problems with: {broken}." if broken else "")
+            f"The command `imvc {what}s` lists them.{problems}"
         )
+
+
+def contrib_packages() -> dict[str, dict[str, list[str]]]:
+    """Return the names of the methods and stages in each package of the folder contrib."""
+    return tomllib.loads((Path(__file__).parents[1] / "contrib.toml").read_text("utf-8"))
 
 
 def _if_imported(target: str) -> object:

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import imvc
 from imvc.cli import app
-from imvc.core.registry import registry
+from imvc.core.registry import Registry, registry
 
 
 class Doubled(imvc.PerView):
@@ -88,3 +88,9 @@ def test_a_stage_with_its_own_constructor_is_refused():
         class Hidden(imvc.Fusion):
             def __init__(self, alpha=1):
                 self.alpha = alpha
+
+
+def test_a_name_from_an_absent_contrib_package_gives_its_install_command():
+    for look_up in (Registry().method, Registry().stage_class):
+        with pytest.raises(imvc.ParameterError, match=r"pip install \./contrib/imvc-omics$"):
+            look_up("mofa")

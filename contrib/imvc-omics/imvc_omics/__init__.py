@@ -1,54 +1,135 @@
-"""The multi-omics methods NEMO and SNF."""
+"""Methods from cancer subtyping and single-cell integration."""
 
 import imvc
 
 IMVC_INTERFACE = 1
 
+_STAGES = [
+    (
+        "scaled-exponential",
+        "similarity:ScaledExponential",
+        "A dense similarity per view, scaled by each sample's neighbourhood.",
+    ),
+    ("nemo", "nemo:Nemo", "Average neighbourhood graphs over the shared views."),
+    ("snf", "snf:Snf", "Diffuse each view's graph through the others."),
+    ("sumo", "sumo:Sumo", "Symmetric NMF of all graphs, with a consensus over resamples."),
+    ("monet", "monet:Monet", "Modules of samples that choose their own views."),
+    ("mlmf", "mlmf:Mlmf", "Sparse semi-NMF of each view, pulled to a consensus."),
+    ("mofa", "mofa:Mofa", "Bayesian factors, each of which acts in some of the views."),
+    ("stabmap", "stabmap:StabMap", "Project all samples onto a few patterns' components."),
+    ("wnn", "wnn:Wnn", "Shared neighbours, under each sample's own view weights."),
+    (
+        "partial-fusion",
+        "partial_fusion:PartialFusion",
+        "Diffuse graphs that partly overlap through each other.",
+    ),
+    ("mrgcn", "mrgcn:Mrgcn", "Graph autoencoders that rebuild the features and the graphs."),
+    ("integrao", "integrao:Integrao", "Graph encoders that keep each fused graph, and agree."),
+]
+_EXTRAS = {"mrgcn": "deep", "integrao": "deep"}
+_BY_DIRECTION = {"kmeans": {"unit_rows": True}}
+_NEIGHBOR_COST = "n² to find neighbours, in linear memory"
+
+
+def _method(
+    name: str,
+    stages: list[imvc.StageEntry],
+    paper: str,
+    cost: str = "n",
+    landmarks: int | None = None,
+    summary: str | None = None,
+) -> imvc.MethodSpec:
+    summary = summary or next(text for stage, _, text in _STAGES if stage == name)
+    return imvc.MethodSpec(
+        name,
+        stages,
+        "omics",
+        summary,
+        paper,
+        cost=cost,
+        extra=_EXTRAS.get(name),
+        landmarks=landmarks,
+    )
+
 
 @imvc.hookimpl
 def imvc_stages() -> list[imvc.StageSpec]:
-    """Register the similarity and the two fusions."""
+    """Register the stages."""
     return [
-        imvc.StageSpec(
-            "scaled-exponential",
-            "imvc_omics.similarity:ScaledExponential",
-            "A dense similarity per view, scaled by each sample's neighbourhood.",
-        ),
-        imvc.StageSpec(
-            "nemo", "imvc_omics.nemo:Nemo", "Average neighbourhood graphs over the shared views."
-        ),
-        imvc.StageSpec(
-            "snf", "imvc_omics.snf:Snf", "Diffuse each view's graph through the others."
-        ),
+        imvc.StageSpec(name, f"{__name__}.{target}", summary, _EXTRAS.get(name))
+        for name, target, summary in _STAGES
     ]
 
 
 @imvc.hookimpl
 def imvc_methods() -> list[imvc.MethodSpec]:
     """Register the methods."""
+    similarity = {"scaled-exponential": {"n_neighbors": 20}}
     return [
-        imvc.MethodSpec(
+        _method(
             "nemo",
             ["adaptive-scores", "scaled-exponential", "nemo", "spectral"],
-            family="omics",
-            summary="Neighbourhood similarities, averaged over the views that two samples share.",
-            paper="Rappoport and Shamir, NEMO: cancer subtyping by integration of partial "
+            "Rappoport and Shamir, NEMO: cancer subtyping by integration of partial "
             "multi-omic data, Bioinformatics 35(18), 2019",
             cost="n²",
+            summary="Neighbourhood similarities, averaged over the views that two samples share.",
         ),
-        imvc.MethodSpec(
+        _method(
             "snf",
-            [
-                "normalize",
-                "neighbor-fill",
-                {"scaled-exponential": {"n_neighbors": 20}},
-                "snf",
-                "spectral",
-            ],
-            family="omics",
-            summary="Similarity network fusion of the completed views.",
-            paper="Wang et al., Similarity network fusion for aggregating data types on a genomic "
+            ["normalize", "neighbor-fill", similarity, "snf", "spectral"],
+            "Wang et al., Similarity network fusion for aggregating data types on a genomic "
             "scale, Nature Methods 11, 2014",
             cost="n²",
+            summary="Similarity network fusion of the completed views.",
+        ),
+        _method(
+            "sumo",
+            ["adaptive-scores", {"knn-graph": {"n_neighbors": 15}}, "sumo", _BY_DIRECTION],
+            "Sienkiewicz et al., Cell Reports Methods 2022",
+            cost=_NEIGHBOR_COST,
+        ),
+        _method(
+            "monet",
+            ["adaptive-scores", "monet", "argmax"],
+            "After Rappoport, Safra and Shamir, PLoS Computational Biology 2020",
+        ),
+        _method(
+            "mlmf",
+            ["normalize", "mlmf", _BY_DIRECTION],
+            "Ren, Ren and Yang, Briefings in Bioinformatics 2025",
+        ),
+        _method(
+            "mofa",
+            ["prepare", "mofa", _BY_DIRECTION],
+            "Argelaguet et al., Molecular Systems Biology 2018",
+        ),
+        _method(
+            "stabmap",
+            ["adaptive-scores", "stabmap", _BY_DIRECTION],
+            "Ghazanfar, Guibentif and Marioni, Nature Biotechnology 2024",
+        ),
+        _method(
+            "wnn",
+            [{"adaptive-scores": {"n_components": 30}}, "unit-rows", "wnn", "spectral"],
+            "Hao et al., Cell 2021",
+            cost=_NEIGHBOR_COST,
+        ),
+        _method(
+            "mrgcn",
+            [
+                "adaptive-scores",
+                {"knn-graph": {"n_neighbors": 9, "weights": "binary"}},
+                "mrgcn",
+                _BY_DIRECTION,
+            ],
+            "Yang, Yang, Wang and Su, Bioinformatics 2023",
+            cost=_NEIGHBOR_COST,
+        ),
+        _method(
+            "integrao",
+            ["adaptive-scores", similarity, "partial-fusion", "integrao", "kmeans"],
+            "Ma et al., Nature Machine Intelligence 2025",
+            cost="n² up to 2,000 samples; then n",
+            landmarks=2_000,
         ),
     ]

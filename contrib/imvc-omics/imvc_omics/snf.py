@@ -21,7 +21,7 @@ def half_normalize(graph: np.ndarray) -> np.ndarray:
     return graph
 
 
-def _diffuse(local: sparse.csr_array, state: np.ndarray, out: np.ndarray) -> np.ndarray:
+def diffuse(local: sparse.csr_array, state: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Write ``local @ state @ local.T`` to `out`, a strip at a time so that it stays in cache.
 
     The result is symmetric, so each strip stops at the diagonal and is mirrored.
@@ -76,6 +76,6 @@ class Snf(imvc.Fusion):
                 total += state
             for local, state in zip(neighbors, states, strict=True):
                 # Normalising removes the factor that would turn this sum into a mean.
-                half_normalize(_diffuse(local, np.subtract(total, state, out=others), out=state))
+                half_normalize(diffuse(local, np.subtract(total, state, out=others), out=state))
             context.record(done + 1, self.n_rounds)
         return imvc.Consensus(affinity=half_normalize(symmetrize(sum(states).astype(np.float64))))

@@ -24,7 +24,7 @@ def top_rows(graph, k):
 
 def test_found_through_its_entry_point():
     assert entry_points(group="imvc")["omics"].dist.name == "imvc-omics"
-    assert {m.name for m in imvc.list_methods() if m.family == "omics"} == {"nemo", "snf"}
+    assert {m.name for m in imvc.list_methods() if m.family == "omics"} >= {"nemo", "snf"}
 
 
 @pytest.mark.parametrize("name", ["nemo", "snf"])
