@@ -20,6 +20,11 @@ def count_clusters(model: Pipeline) -> int:
     return model.state_.n_clusters
 
 
+def count_batches(model: Pipeline) -> int:
+    """Return the number of batches among a model's samples; 0 if none was named."""
+    return 0 if model.batch_ is None else len(set(model.batch_))
+
+
 def views_behind(model: Pipeline, views: Any, mask: Any = None) -> Views:
     """Return `views` as the model saw them: in its order and batches, less any hidden rows."""
     count_clusters(model)

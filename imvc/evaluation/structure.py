@@ -14,7 +14,7 @@ from imvc.evaluation.drivers import shaping_views
 from imvc.evaluation.null_model import NullModel, Table, has_factor, is_many_sided, principal_scores
 from imvc.inputs.intake import as_views
 from imvc.model.pipeline import Pipeline, draw_seed
-from imvc.numerics.linalg import unit_rows
+from imvc.numerics.linalg import name_groups, unit_rows
 from imvc.numerics.threads import one_blas_pool
 from imvc.numerics.types import Array
 from imvc.numerics.valleys import Valley, clearest_valley
@@ -26,6 +26,7 @@ ABSENT = "The data shows no cluster structure."
 # A second look at the same data needs this much smaller a p-value.
 _DIRECTION_PENALTY = 3
 _NEAR_MISS = 0.15
+_N_BATCHES, _TELLING_BATCH = 4, 50
 _MIN_DRAWS, _MAX_DRAWS = 2, 10
 # Chance gives about this z in any smooth cloud. A few draws may raise it, but not lower it.
 _USUAL_Z, _USUAL_SPREAD = 2.75, 0.12
@@ -77,7 +78,7 @@ class Structure:
                 )
             case "noise":
                 return f"The density has {no_valley}"
-        return f"No view has the {MIN_SAMPLES} samples that a test for clusters needs."
+        return "The views, or their batches, have too few samples for a test for clusters."
 
     @property
     def is_absent(self) -> bool:
@@ -97,13 +98,16 @@ def slices_advice(n_clusters: int) -> str:
     return advice if n_clusters > 1 else ""
 
 
-def find_structure(views: Any, *, mask: Any = None, random_state: Any = None) -> Structure:
+def find_structure(
+    views: Any, *, mask: Any = None, batch: Any = None, random_state: Any = None
+) -> Structure:
     """Test whether some view has groups with a valley of low density between them.
 
     Each view is prepared, reduced and searched for its clearest valley. So are draws from a null
     model, which keeps the view's values and leading correlations and has no clusters. The test
     needs neither a method nor a number of clusters, and reads a bounded part of each view. It
-    stops at the first view that shows clusters.
+    stops at the first view that shows clusters. With `batch`, as in `as_views`, it looks within
+    each of a view's four largest batches, so a difference between batches is no valley.
 
     Examples
     --------
@@ -112,12 +116,27 @@ def find_structure(views: Any, *, mask: Any = None, random_state: Any = None) ->
     >>> find_structure(views, mask=mask, random_state=0).verdict
     'clusters'
     """
-    return _test(as_views(views, mask), draw_seed(random_state))
+    data = as_views(views, mask, batch=batch)
+    return _test_batches(list(data), data.batch, draw_seed(random_state))
 
 
 def structure_behind(model: Pipeline, data: Views) -> Structure:
     """Test the views that shape a fitted model's clusters, or all if none does."""
-    return _test([data[name] for name in shaping_views(model)] or data, model.seed_)
+    shaping = [data[name] for name in shaping_views(model)]
+    return _test_batches(shaping or list(data), data.batch, model.seed_)
+
+
+def _test_batches(views: list[View], batch: Array | None, seed: int) -> Structure:
+    """Test within batches. Small ones that show no clusters are too little to rule them out."""
+    if batch is None:
+        return _test(views, seed)
+    parts = []
+    for view in views:
+        groups = sorted(name_groups(batch[view.rows]).values(), key=len, reverse=True)
+        parts += [view.select(g, view.rows[g]) for g in groups[:_N_BATCHES]]
+    found, largest = _test(parts, seed), max(part.n_observed for part in parts)
+    is_weak = largest < min(_TELLING_BATCH, max(view.n_observed for view in views))
+    return Structure("untested", 1.0) if found.is_absent and is_weak else found
 
 
 def _test(views: Iterable[View], seed: int) -> Structure:

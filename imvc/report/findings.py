@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import normalized_mutual_info_score
 
 from imvc.core.errors import examples
 from imvc.evaluation.drivers import IDLE_AGREEMENT
+from imvc.evaluation.fitted import count_batches
 from imvc.evaluation.structure import ABSENT, slices_advice
 from imvc.model.confidence import CONFIDENT
 from imvc.model.pattern_check import describe_statistic
@@ -16,13 +18,14 @@ from imvc.report.wording import Finding, counted, joined, percent
 
 DOUBTFUL = 0.6
 _LARGE_EFFECT = 0.8
+_FOLLOWS_BATCH_FROM = 0.25
 
 
 def findings(analysis: Analysis, contributions: pd.DataFrame) -> list[Finding]:
     """Return what a reader should know first, the reasons for caution at the top."""
     model, basis = analysis.model, analysis.basis
     found = [_clusters(analysis), *study_findings(analysis)]
-    evidence = [*(basis_findings(basis) if basis else ()), *_pattern(model)]
+    evidence = [*(basis_findings(basis) if basis else ()), *_pattern(model), *_batches(model)]
     if _lacks_structure(analysis):
         # Slices of a continuum are stable and have markers too; saying so would mislead.
         found += [finding for finding in evidence if finding.caution]
@@ -94,6 +97,18 @@ def _pattern(model: Pipeline) -> list[Finding]:
         "See whether the clusters persist without that view, or among the samples that have it."
     )
     return [Finding("The clusters may reflect which views were measured.", detail, caution=True)]
+
+
+def _batches(model: Pipeline) -> list[Finding]:
+    if (n_batches := count_batches(model)) < 2:
+        return []
+    shared = normalized_mutual_info_score(pd.factorize(model.batch_)[0], model.labels_)
+    detail = f"The clusters have a normalised mutual information of {shared:.2f} with the batch."
+    if shared < _FOLLOWS_BATCH_FROM:
+        return [Finding(f"Differences between the {n_batches:,} batches were removed.", detail)]
+    detail += " Either the batches hold different types, or some of their differences remain."
+    claim = f"The clusters still follow the {n_batches:,} batches after their correction."
+    return [Finding(claim, detail, caution=True)]
 
 
 def _views(contributions: pd.DataFrame) -> list[Finding]:

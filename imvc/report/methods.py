@@ -10,7 +10,7 @@ from imvc.core.kinds import Kind
 from imvc.core.registry import registry
 from imvc.core.stages import Stage
 from imvc.evaluation import recurrence
-from imvc.evaluation.fitted import count_clusters
+from imvc.evaluation.fitted import count_batches, count_clusters
 from imvc.evaluation.significance import N_PERMUTATIONS
 from imvc.io.results.clustering import versions
 from imvc.model.landmarks import landmark_count
@@ -78,6 +78,11 @@ def _data(analysis: Analysis) -> Iterator[str]:
     yield f"The {counted(n, 'sample')} had {counted(len(described), 'view')}: {joined(described)}."
     if n_partial := np.count_nonzero(~model.mask_.all(axis=1)):
         yield f"Samples that lacked a view ({n_partial:,}) were kept."
+    if (n_batches := count_batches(model)) > 1:
+        yield (
+            f"The samples came in {n_batches:,} batches, whose differences were removed from each "
+            "view before the clusters were assigned. Markers are of the uncorrected values."
+        )
     if empty := [f"{count:,} in {name!r}" for name, count in views["empty"].items() if count]:
         yield (
             f"Empty cells within a view ({joined(empty)}) were filled with their feature's "
@@ -175,6 +180,8 @@ def _basis(analysis: Analysis) -> Iterator[str]:
         "Cluster structure was tested by the clearest density valley in each view's principal "
         "components, against a factor copula with the view's values and leading correlations."
     )
+    if count_batches(analysis.model) > 1:
+        yield "That test looked within the largest batches, and not between them."
     if not analysis.choice:
         yield basis.structure.reason
     if basis.n_refits:
@@ -205,7 +212,8 @@ def _features(analysis: Analysis) -> Iterator[str]:
 def _associations(analysis: Analysis) -> Iterator[str]:
     if (table := analysis.associations) is None or table.empty:
         return
-    yield "The annotation table was joined by sample ID, and was not given to the clustering."
+    but = ", but for the batches," * (analysis.model.batch_ is not None)
+    yield f"The annotation table was joined by sample ID, and{but} was not given to the clustering."
     if repeated := analysis.clustered_annotations:
         yield f"The views, however, also had columns named {joined(map(repr, repeated))}."
     counts = table["test"].str.removesuffix(" permutation").value_counts()
