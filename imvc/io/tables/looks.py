@@ -68,7 +68,8 @@ def look_of(cells: Array, is_header: bool = False) -> Look:
         if labels[0].isdigit():
             counted = {"0": Look.FEATURES, "1": Look.NAMES} if is_header else {}
             return counted.get(labels[0], Look.UNCLEAR)
-        if labels[0][1:].lstrip("_") in ("0", "1"):
+        # Down the side, c1 is a cell as often as it is a column.
+        if labels[0][1:].lstrip("_") in ("0", "1") and (is_header or labels[0][0] not in "cC"):
             return Look.FEATURES
     stems = Counter(stem(label) for label in labels if re.search(r"\d", label))
     in_series = sum(count for _, count in stems.most_common(1 + len(labels) // 6) if count > 1)
