@@ -226,6 +226,8 @@ class Consensus:
         Learned, non-negative weights in any scale; the model reports them summing to 1.
     views : Views
         What the fusion stage was given. The pipeline sets it.
+    coordinates : array of the shape of `embedding`
+        What the model reports in place of an `embedding` that is made only to be cut.
     """
 
     # Typed as present, since the chain check guarantees a stage the fields that it takes.
@@ -234,6 +236,7 @@ class Consensus:
     memberships: Array = _ABSENT
     view_weights: Array | None = None
     views: Views = _ABSENT
+    coordinates: Array | None = None
 
     def replace(self, **changes: Any) -> Consensus:
         """Return a copy with some fields changed."""

@@ -118,6 +118,8 @@ class FittedState:
 
     def outcomes(self, features: Views, consensus: Consensus) -> tuple[Array, Matrix, Array]:
         """Return the memberships, embedding and confidence that a consensus stands for."""
+        if consensus.coordinates is not None:
+            consensus = consensus.replace(embedding=consensus.coordinates)
         memberships = consensus.memberships[:, self.cluster_order]
         backing = support(self.classifiers, features, memberships)
         return memberships, embedding_of(consensus), self.calibration.chances(backing, memberships)

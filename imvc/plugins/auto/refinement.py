@@ -10,6 +10,7 @@ from scipy.special import softmax
 from imvc import Assignment, Consensus, Context, Count, Fraction, Kind, Positive, Views
 from imvc.numerics.linalg import stochastic_rows
 from imvc.numerics.types import Array
+from imvc.plugins.auto.mixing import Mixing, learn_mixing, mixed
 from imvc.plugins.auto.mixture import Rule, ViewModel, scores_by
 
 _SETTLED_BELOW = 0.002
@@ -43,6 +44,9 @@ class Refine(Assignment):
     vanish. New samples are scored by the final mixture. The stage is meant for reduced views: it
     takes a square matrix of each view's width.
 
+    Where the consensus has `coordinates`, samples with different views are then laid over one
+    another in them, within each cluster. No label depends on that.
+
     Parameters
     ----------
     ridge : float
@@ -59,7 +63,7 @@ class Refine(Assignment):
     takes: ClassVar[tuple[Kind, ...]] = (Kind.LABELS,)
     also_reads = Kind.FEATURES
     reads_unreduced = True
-    version = 2
+    version = 3
 
     ridge: Positive = 0.15
     neighbor_share: Fraction = 0.6
@@ -80,7 +84,12 @@ class Refine(Assignment):
                 counts = views.unreduced[position]
                 places = view.rows.searchsorted(counts.rows)
                 evidence[-1][:, places] += rule["count_slopes"] @ counts.values.T
-        return consensus.replace(memberships=_pooled(views, evidence, self.weights_, self.priors_))
+        memberships = _pooled(views, evidence, self.weights_, self.priors_)
+        consensus = consensus.replace(memberships=memberships)
+        if not self.mixing_:
+            return consensus
+        coordinates = mixed(consensus.embedding, memberships, views.mask, self.mixing_)
+        return consensus.replace(coordinates=coordinates)
 
     def extend(self, consensus: Consensus, context: Context) -> None:
         """Sharpen the mixture on more samples than the graph could hold."""
@@ -91,7 +100,9 @@ class Refine(Assignment):
 
     @classmethod
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
-        if learned:
+        if learned and saved_version == 2:
+            learned["mixing_"] = []
+        elif learned:
             params["measured_only"] = False
             learned["priors_"] = np.zeros(len(learned["rules_"][0]["offsets"]), dtype=np.float32)
 
@@ -106,7 +117,13 @@ class Refine(Assignment):
         for done, share in enumerate(refined.changes, start=1):
             context.record(done, self.max_iter, relabelled=share)
         self._keep(refined)
-        return consensus.replace(memberships=stochastic_rows(refined.memberships + 1e-12))
+        memberships, points = stochastic_rows(refined.memberships + 1e-12), consensus.coordinates
+        self.mixing_: Mixing = []
+        if points is not None:
+            mask = self._views(consensus).mask
+            self.mixing_ = learn_mixing(points, memberships, mask)
+            points = mixed(points, memberships, mask, self.mixing_)
+        return consensus.replace(memberships=memberships, coordinates=points)
 
     def _refiner(self, consensus: Consensus, context: Context) -> "Refiner":
         views, weights = consensus.views, consensus.view_weights

@@ -28,7 +28,8 @@ class DiffusedSubspace(Fusion):
     are near in the components, so after a completion it also links samples that share no view.
     A view counts by its total variance. The consensus holds the smoothed components as its
     embedding, the sum of the two graphs as its affinity, and the view weights. New samples are
-    projected without smoothing.
+    projected without smoothing. Smoothing draws samples with the same views together, so where
+    some are missing, the model reports the training samples without it too.
 
     Parameters
     ----------
@@ -51,10 +52,11 @@ class DiffusedSubspace(Fusion):
         spaces = [View("joint", points, np.arange(len(points))), *measured]
         together, *own = each_of(lambda view: view_graph(view, len(points), k), spaces, views)
         apart = _summed_graphs(own, measured.mask, weights)
-        embedding = self.apply(views).embedding
+        embedding = projected = self.apply(views).embedding
         for graph in (apart, together):
             embedding = stochastic_rows(graph) @ embedding
-        return Consensus(unit_rows(embedding), apart + together, view_weights=weights)
+        found = Consensus(unit_rows(embedding), apart + together, view_weights=weights)
+        return found if measured.is_complete else found.replace(coordinates=projected)
 
     def apply(self, views: Views) -> Consensus:
         shared = np.zeros((views.n_samples, len(self.maps_[0][1])), dtype=np.float32)
