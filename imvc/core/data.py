@@ -99,7 +99,7 @@ class Views:
         leave out both these and `source`.
     batch : array of str of shape (n_samples,), or None
         Each sample's batch, if the user named any. Only a stage that declares `corrects_batches`
-        sees it.
+        or `reads_batch` sees it.
     """
 
     views: tuple[View, ...]
@@ -150,6 +150,10 @@ class Views:
     def batches(self) -> dict[str, Array]:
         """The positions of each batch's samples, by its name, in sorted order."""
         return {} if self.batch is None else name_groups(self.batch)
+
+    def batches_in(self, view: View) -> dict[str, Array]:
+        """Return the positions of each batch among a view's stored rows."""
+        return {} if self.batch is None else name_groups(self.batch[view.rows])
 
     @property
     def is_complete(self) -> bool:

@@ -46,6 +46,8 @@ class Stage:
     corrects_batches : bool
         Whether this representation reads ``views.batch``, and removes the differences between
         batches. It is left out of a fit in which no batch is named.
+    reads_batch : bool
+        Whether it reads ``views.batch``, which is None unless batches are named, for another end.
     follows_correction : bool
         Whether this representation must come after the removal of batch differences.
     keeps_samples : bool
@@ -63,6 +65,7 @@ class Stage:
     gives_unreduced: ClassVar[bool] = False
     reads_unreduced: ClassVar[bool] = False
     corrects_batches: ClassVar[bool] = False
+    reads_batch: ClassVar[bool] = False
     follows_correction: ClassVar[bool] = False
     keeps_samples: ClassVar[bool] = False
     version: ClassVar[int] = 1

@@ -40,7 +40,7 @@ def shown_to(stage: Stage, value: Any) -> Any:
         value = replace(value, source=None)
     if value.unreduced is not None and not stage.reads_unreduced:
         value = value.with_unreduced(None)
-    if value.batch is not None and not stage.corrects_batches:
+    if value.batch is not None and not (stage.corrects_batches or stage.reads_batch):
         value = replace(value, batch=None)
     return value
 

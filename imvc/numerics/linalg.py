@@ -1,6 +1,6 @@
 """Small operations that work alike on dense and sparse matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 import numpy as np
@@ -182,3 +182,11 @@ def name_groups(names: Array) -> dict[str, Array]:
     codes = np.fromiter(map(numbers.get, listed), np.intp, len(listed))
     groups = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum())
     return dict(zip(numbers, groups, strict=False))
+
+
+def less_group_means(values: Array, groups: Iterable[Array]) -> Array:
+    """Return a copy of `values` in which the rows of each group, given by position, have mean 0."""
+    centred = values.copy()
+    for rows in groups:
+        centred[rows] -= values[rows].mean(axis=0)
+    return centred

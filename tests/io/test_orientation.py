@@ -258,3 +258,11 @@ def test_published_tumours_in_columns(data_dir):
     paths = sorted(Path(data_dir, "studies/acc/genes-in-rows").glob("*.tsv"))
     views = imvc.read(paths, trim_ids=12)
     assert [view.values.shape for view in views] == [(79, 198), (90, 198)]
+
+
+def test_rows_numbered_as_cells_are_samples(tmp_path):
+    cells = pd.Index([f"c{number}" for number in range(16)], name="sample")
+    for stem in ("g", "ab"):
+        names = [f"{stem}{number}" for number in range(30)]
+        table().set_axis(cells).set_axis(names, axis=1).to_csv(tmp_path / f"{stem}.csv")
+    assert list(imvc.read([tmp_path / "g.csv", tmp_path / "ab.csv"]).sample_ids) == list(cells)

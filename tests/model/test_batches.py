@@ -11,7 +11,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 import imvc
 from imvc.inputs.table import Table
 
-blobs = runpy.run_path(Path(__file__).parents[1] / "plugins/common/batch_situations.py")["blobs"]
+MADE = runpy.run_path(Path(__file__).parents[1] / "plugins/common/batch_situations.py")
+blobs = MADE["blobs"]
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not resemble")
 
@@ -127,6 +128,8 @@ def test_evidence_uses_the_batches_of_the_fit(batched):
     assert imvc.stability(choice.model, views, runs=2).overall > 0.85
     analysis = imvc.analyze(choice.model, views)
     assert min(each.ari for each in analysis.basis.omissions) > 0.7
+    assert "came in 3 batches" in imvc.describe_methods(analysis)
+    assert "between the 3 batches were removed" in imvc.render_report(analysis)
 
 
 def test_what_cannot_be_corrected_is_refused(batched):
@@ -136,3 +139,17 @@ def test_what_cannot_be_corrected_is_refused(batched):
     kernel = Table("k", np.eye(len(batch)) + 1, kind=imvc.Kind.KERNELS)
     with pytest.raises(imvc.DataError, match="precomputed"):
         imvc.make("mkkm-ik", 3).fit([kernel], batch=batch)
+
+
+@pytest.mark.parametrize("kind", ["blobs", "counts"])
+def test_batches_are_no_cluster_structure(rng, kind):
+    views, _, batch = MADE[kind](rng, [[120]] * 3)
+    assert imvc.find_structure(views, random_state=0).has_structure
+    assert imvc.find_structure(views, batch=batch, random_state=0).is_absent
+    views, _, batch = MADE[kind](rng, [[60, 60]] * 3)
+    assert imvc.find_structure(views, batch=batch, random_state=0).has_structure
+
+
+def test_small_batches_leave_the_structure_untested(rng):
+    views, _, batch = blobs(rng, [[20]] * 3)
+    assert imvc.find_structure(views, batch=batch, random_state=0).verdict == "untested"

@@ -1,18 +1,22 @@
 """Turn each raw view into a few principal scores, scaled by how much the view counts."""
 
 from dataclasses import replace
+from operator import getitem
 from typing import Any
 
 import numpy as np
 
 from imvc import Context, Count, Kind, Representation, Views
-from imvc.numerics.types import Sparse
+from imvc.numerics.linalg import TINY, less_group_means, row_squares
+from imvc.numerics.types import Array, Sparse
 from imvc.plugins.auto.encoding import Encoding, encode, encodings
 from imvc.plugins.auto.neighborhoods import each_of, probe_samples, smoothness, view_graph
 from imvc.plugins.auto.preparation import Setting, names_by_view
 from imvc.plugins.auto.weights import view_weights
 
 _CLEAR_LEAD = 1.1
+_MIN_BATCH_SIZE = 5
+_LEAST_WITHIN = 0.05
 
 
 class AdaptiveScores(Representation):
@@ -22,7 +26,8 @@ class AdaptiveScores(Representation):
     keeping their variances gives neighbours that the other views clearly agree with more. A wide
     table that looks like noise is screened for a few correlated columns. A precomputed kernel or
     distance matrix gives its principal coordinates. Every view leaves centred, with its weight, at
-    most 1, as its total variance. Sparse counts are handed on as ``views.unreduced``.
+    most 1, as its total variance. Sparse counts are handed on as ``views.unreduced``. Where batches
+    are named, views are compared, weighed and scaled by how they vary within those.
 
     Parameters
     ----------
@@ -35,6 +40,7 @@ class AdaptiveScores(Representation):
     takes = (Kind.FEATURES, Kind.KERNELS, Kind.DISTANCES)
     gives = Kind.FEATURES
     gives_unreduced = True
+    reads_batch = True
     version = 2
 
     n_components: Count = 50
@@ -49,17 +55,22 @@ class AdaptiveScores(Representation):
             range(len(views)),
             views,
         )
-        chosen, graphs = _choose(options, views)
-        scores = _as_features(views, [option.scores for option in chosen])
-        weights = view_weights(chosen, smoothness(probe_samples(scores), graphs), context.rng)
+        pairs = zip(options, map(views.batches_in, views), strict=True)
+        rated = [[_within_batches(option, groups) for option in each] for each, groups in pairs]
+        picks, graphs = _choose(rated, views)
+        chosen, within = ([*map(getitem, each, picks)] for each in (options, rated))
+        scores = _as_features(views, [option.scores for option in within])
+        weights = view_weights(within, smoothness(probe_samples(scores), graphs), context.rng)
+        if views.batch is not None:
+            weights /= [max(row_squares(each.scores).mean(), _LEAST_WITHIN) for each in within]
         self.encoders_ = []
         for view, option, weight in zip(views, chosen, weights, strict=True):
             size = option.encoder["normalization"]["size"] / float(np.sqrt(weight))
             normalization = option.encoder["normalization"] | {"size": size}
             self.encoders_.append(option.encoder | {"normalization": normalization})
             context.explain(view, option.words)
-        pairs = zip(chosen, np.sqrt(weights).tolist(), strict=True)
-        scores = scores.with_values(option.scores * scale for option, scale in pairs)
+        scales = zip(chosen, np.sqrt(weights).tolist(), strict=True)
+        scores = scores.with_values(option.scores * scale for option, scale in scales)
         return _handing_on(scores, views, [option.counts for option in chosen])
 
     def apply(self, views: Views) -> Views:
@@ -82,8 +93,20 @@ class AdaptiveScores(Representation):
                 encoder["preparation"] = {"name": "unskew", "learned": unskew}
 
 
-def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[Encoding], list[Sparse]]:
-    """Return each view's encoding and its probe graph.
+def _within_batches(option: Encoding, groups: dict[str, Array]) -> Encoding:
+    """Return the encoding as it is rated: batches are neither clusters nor agreement."""
+    large = [rows for rows in groups.values() if len(rows) >= _MIN_BATCH_SIZE]
+    if len(large) < 2:
+        return option
+    old = option.reduction
+    scores = less_group_means(old.scores, large)
+    before, after = (np.linalg.eigvalsh(each.T @ each)[-1] for each in (old.scores, scores))
+    reduction = old._replace(scores=scores, spike=old.spike * (after + TINY) / (before + TINY))
+    return option._replace(scores=less_group_means(option.scores, large), reduction=reduction)
+
+
+def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[int], list[Sparse]]:
+    """Return the position of each view's encoding, and its probe graph.
 
     It is the first option, unless another clearly shares more neighbours with the other views.
     """
@@ -96,11 +119,8 @@ def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[Encoding]
     for rivals, own in zip(graphs, means, strict=True):
         shared = np.array([graph.multiply(total - own).sum() for graph in rivals])
         shared[0] = _CLEAR_LEAD * shared[0] + 1e-9
-        picks.append(shared.argmax())
-    return (
-        [each[pick] for each, pick in zip(options, picks, strict=True)],
-        [each[pick] for each, pick in zip(graphs, picks, strict=True)],
-    )
+        picks.append(int(shared.argmax()))
+    return picks, [*map(getitem, graphs, picks)]
 
 
 def _as_features(views: Views, scores: Any) -> Views:

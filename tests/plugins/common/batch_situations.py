@@ -53,6 +53,12 @@ def mosaic(made):
     return views, classes, batch
 
 
+def idle_view(rng):
+    """Faint types in one view, beside a view that holds nothing but the batch."""
+    views, classes, batch = blobs(rng, [[50] * 3] * 3, (30,), apart=0.55, shift=0.3, missing=0)
+    return [*views, rng.normal(size=(450, 15)) + rng.normal(size=(3, 15))[batch]], classes, batch
+
+
 SITUATIONS = {
     "same mix": lambda rng: blobs(rng, EVEN),
     "large shift": lambda rng: blobs(rng, UNEVEN, shift=4),
@@ -76,6 +82,7 @@ SITUATIONS = {
     "mosaic": lambda rng: mosaic(blobs(rng, [[100] * 4, *UNEVEN[:2]], missing=0)),
     "no effect, different mixes": lambda rng: blobs(rng, UNEVEN, apart=0.55, shift=0),
     "no effect, small batches": lambda rng: blobs(rng, rng.poisson(2, (25, 3)), apart=0.6, shift=0),
+    "a view of batch alone": idle_view,
     "counts": lambda rng: counts(rng, UNEVEN),
     "counts, a type in one batch": lambda rng: counts(rng, ONE_OWN),
     "counts, mosaic": lambda rng: mosaic(counts(rng, [[100] * 4, *UNEVEN[:2]])),

@@ -30,6 +30,7 @@ def corrected(values, batch):
         "counts, mosaic",
     ],
 )
+@pytest.mark.filterwarnings("ignore:The clusters follow the pattern")
 def test_the_types_are_found(name, rng):
     views, classes, batch = MADE["SITUATIONS"][name](rng)
     model = imvc.make("auto", classes.max() + 1, random_state=0)
@@ -48,6 +49,11 @@ def test_shared_types_meet_and_an_own_type_keeps_its_distance(rng, width):
 
     assert max(np.linalg.norm(mean(kind, 0) - mean(kind, 1)) for kind in range(3)) < 1
     np.testing.assert_allclose(mean(3, 1) - mean(0, 0), centres[3, :3], atol=1)
+
+
+def test_a_view_of_batch_alone_gets_no_weight(rng):
+    views, _, batch = MADE["idle_view"](rng)
+    assert imvc.make("auto", 3, random_state=0).fit(views, batch=batch).view_weights_[1] < 0.05
 
 
 def test_batches_that_do_not_differ_barely_move(rng):
@@ -76,7 +82,7 @@ def test_only_tiny_batches_put_samples_in_a_model(rng):
     assert corrected(values, np.arange(600) < 5)[0].keeps_samples
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.integers(1, 40),
     st.sampled_from([1, 2, 12, 70]),

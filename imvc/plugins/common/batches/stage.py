@@ -8,7 +8,7 @@ from scipy import sparse
 
 from imvc import Context, Count, ImvcWarning, Representation, View, Views
 from imvc.numerics.eigen import principal_axes
-from imvc.numerics.linalg import TINY, dense, name_groups, row_squares
+from imvc.numerics.linalg import TINY, dense, less_group_means, row_squares
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.common.batches.matching import Matching, ShiftField
 from imvc.plugins.common.batches.parts import Parts, Signal, find_signal
@@ -50,7 +50,7 @@ class CorrectBatches(Representation):
     def fit(self, views: Views, context: Context) -> Views:
         self.corrections_: list[Correction | None] = []
         for view in views:
-            groups = _groups(views, view)
+            groups = views.batches_in(view)
             learned = _learn(view.values, groups, self.n_components, context.rng)
             self.corrections_.append(learned)
             if learned and len(groups) > 1:
@@ -59,17 +59,13 @@ class CorrectBatches(Representation):
 
     def adapt(self, views: Views) -> None:
         pairs = zip(views, self.corrections_, strict=True)
-        self.corrections_ = [c and _adapted(v, _groups(views, v), c) for v, c in pairs]
+        self.corrections_ = [c and _adapted(v, views.batches_in(v), c) for v, c in pairs]
 
     def apply(self, views: Views) -> Views:
         pairs = zip(views, self.corrections_, strict=True)
         return views.with_values(
-            _corrected(v.values, _groups(views, v), c) if c else v.values for v, c in pairs
+            _corrected(v.values, views.batches_in(v), c) if c else v.values for v, c in pairs
         )
-
-
-def _groups(views: Views, view: View) -> dict[str, Array]:
-    return {} if views.batch is None else name_groups(views.batch[view.rows])
 
 
 def _learn(
@@ -84,9 +80,7 @@ def _learn(
         return None
     unit = float(np.linalg.norm(sizes) / np.sqrt(values.shape[0]))
     learned: Correction = {"means": means, "axes": axes, "unit": unit}
-    residuals = _points(values, learned)
-    for rows in groups.values():
-        residuals[rows] -= residuals[rows].mean(axis=0)
+    residuals = less_group_means(_points(values, learned), groups.values())
     turn, signal = find_signal(residuals, len(groups))
     learned |= {"axes": axes @ turn.astype(axes.dtype), "signal": tuple(signal), "usual": None}
     learned |= {"is_sparse": sparse.issparse(values), "batches": {}, "has_lone_parts": False}
