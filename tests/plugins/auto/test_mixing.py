@@ -39,6 +39,7 @@ def test_labels_and_confidence_do_not_depend_on_it(mosaic):
     assert np.array_equal(plain.confidence_, model.confidence_)
 
 
+@pytest.mark.filterwarnings("ignore:The clusters follow the pattern")
 def test_a_pattern_keeps_its_own_mix_of_clusters():
     views, _, classes = imvc.make_blobs((200, 200, 200))
     mask = np.ones((600, 3), dtype=bool)
