@@ -160,10 +160,10 @@ def test_totals_and_groups_in_a_text_format_are_no_features(form, write, assert_
     lines = FORMATS[form](counts()).splitlines(keepends=True)
     top, cells = lines[0][0] == "#", lines[-1].rstrip("\n").split("\t")[1:]
     lines.insert(top + 1, line("Group", *("ctrl" * cell[:1].isdigit() for cell in cells)))
-    lines.append(line("Total", *("900" * cell[:1].isdigit() for cell in cells)))
+    lines.append(line("Total of all", *("900" * cell[:1].isdigit() for cell in cells)))
     views = imvc.read(write("".join(lines), "x.txt"))
     assert_holds(views, {"x": counts()})
-    assert any("'Total'" in note for note in views.notes)
+    assert any("'Total of all'" in note for note in views.notes)
 
 
 @pytest.mark.parametrize("form", ["gistic", "firehose", "featurecounts"])

@@ -129,7 +129,9 @@ def test_evidence_uses_the_batches_of_the_fit(batched):
     analysis = imvc.analyze(choice.model, views)
     assert min(each.ari for each in analysis.basis.omissions) > 0.7
     assert "came in 3 batches" in imvc.describe_methods(analysis)
-    assert "between the 3 batches were removed" in imvc.render_report(choice.model, views, refits=False)
+    assert "between the 3 batches were removed" in imvc.render_report(
+        choice.model, views, refits=False
+    )
 
 
 def test_what_cannot_be_corrected_is_refused(batched):

@@ -36,7 +36,7 @@ COUNTING_SUMMARIES = (
     *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
     *("no_feature", "too_low_aQual", "not_aligned", "alignment_not_unique"),
 )
-_TOTAL = re.compile(r"((grand|column|overall) )?(totals?|sum|mean|average|avg)\b:?|$", re.I)
+_TOTAL = re.compile(r"((grand|column|overall) )?(totals?|sum|mean|average|avg)(?![\w-])|$", re.I)
 _STATISTIC = re.compile(
     r"(median|min(imum)?|max(imum)?|s\.?d\.?|st\.? ?d(ev)?|sem|count|n):?", re.I
 )
@@ -148,7 +148,7 @@ def _count_summaries(ids: Array, values: Array) -> int:
 
 def names_summaries(labels: Array) -> Array:
     """Mark the labels that no gene or protein has, and a row of totals or means does."""
-    return np.array([bool(label and _TOTAL.fullmatch(label)) for label in labels], dtype=bool)
+    return np.array([bool(label and _TOTAL.match(label)) for label in labels], dtype=bool)
 
 
 def without_summary_rows(grid: Grid, is_summary: Array) -> Grid:

@@ -24,7 +24,7 @@ def read_series_matrix(path: Path, options: ReadOptions) -> Contents:
         position, names = matrices.header_row(rows, origin)
         return matrices.matrix_head(position + 1, names, 1, origin)
 
-    grid = matrices.by_genes(read_table(path, options, find_head, is_outside))
+    grid = matrices.by_features(read_table(path, options, find_head, is_outside))
     if "end" not in marks:
         raise DataError(f"{path} is cut short: its table has no end mark. Download it again.")
     if not len(grid.values):
