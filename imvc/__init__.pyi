@@ -41,6 +41,7 @@ from .evaluation.drivers import view_contributions as view_contributions
 from .evaluation.features import explain_embedding as explain_embedding
 from .evaluation.features import markers as markers
 from .evaluation.features import rank_markers as rank_markers
+from .evaluation.features import split_markers as split_markers
 from .evaluation.recurrence import recurrence as recurrence
 from .evaluation.refits import stability as stability
 from .evaluation.scores import score as score

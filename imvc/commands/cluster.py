@@ -32,7 +32,8 @@ Counts = Annotated[
         "-k",
         "--clusters",
         metavar="N|LOW..HIGH",
-        help="The number of clusters, or a range to choose from. Without it, imvc chooses.",
+        help="The number of clusters, or a range to choose from. Without one number, the default "
+        "method builds a tree and chooses its level.",
     ),
 ]
 Refits = Annotated[
@@ -76,7 +77,7 @@ def cluster(
         return
 
     from imvc.io.overview import describe
-    from imvc.io.results.clustering import write_embedding, write_labels, write_run
+    from imvc.io.results.clustering import write_run, write_samples
     from imvc.report.analysis import analyze
     from imvc.report.basis_findings import basis_findings
     from imvc.report.outputs import write_outputs
@@ -108,8 +109,7 @@ def cluster(
     if choice is None and model.state_.n_clusters > 1:
         analysis.basis.structure.warn_if_absent(model.state_.n_clusters)
     with terminal.show_progress("Writing"), folder.writing() as staging:
-        write_labels(staging / "labels.csv", model)
-        write_embedding(staging / "embedding.csv", model)
+        write_samples(staging, model)
         model.save(staging / "model.imvc", keep_samples="beside")
         analysis.digest.save(staging / DIGEST, model)
         write_outputs(staging, analysis)

@@ -61,6 +61,10 @@ def predict(
     check: Annotated[
         bool, typer.Option(help="Refuse a view that does not resemble its training data.")
     ] = True,
+    level: Annotated[
+        int | None,
+        typer.Option(metavar="K", help="Label at the level of the model's tree with K clusters."),
+    ] = None,
     anndata: options.AnnDataFile = None,
     force: options.Force = False,
     partitioned: Partitioned = False,
@@ -91,19 +95,18 @@ def predict(
         names = result_files(output) + annotating.outputs * report
         target = ResultFolder(output, names, force=force, inputs=read)
 
-    from imvc.io.results.clustering import write_embedding, write_labels, write_run
-    from imvc.model.pipeline import load
+    from imvc.io.results.clustering import write_labels, write_run, write_samples
 
     if is_partitioned:
         from imvc.distributed.partitioned import predict_partitioned
 
         if not isinstance(target, ResultFolder):
             raise ParameterError("Partitioned labels need a folder. Name one with -o.")
-        place = partial(predict_partitioned, load(source), check=check, spared=[source])
+        place = partial(predict_partitioned, _loaded(source, level), check=check, spared=[source])
         run_partitioned(place, inputs, target.path, scheduler=scheduler, force=force)
         return
     with terminal.show_progress("Predicting"):
-        fitted = load(source)
+        fitted = _loaded(source, level)
         dataset = inputs.read(like=fitted)
         annotating.check(dataset.shapes)
         annotations = annotating.read(dataset.views, vars(inputs))
@@ -128,8 +131,7 @@ def predict(
         if isinstance(target, ResultFile):
             write_labels(staging, placed)
         else:
-            write_labels(staging / "labels.csv", placed)
-            write_embedding(staging / "embedding.csv", placed)
+            write_samples(staging, placed)
             if analysis:
                 write_outputs(staging, analysis)
             write_run(
@@ -147,6 +149,12 @@ def predict(
         print_study(analysis)
     terminal.say(f"\nWrote {output}")
     write_round_trip(round_trip, placed, given)
+
+
+def _loaded(source: Path, level: int | None) -> "Pipeline":
+    from imvc.model.pipeline import load
+
+    return load(source) if level is None else load(source).at_level(level)
 
 
 def _admitted(fitted: "Pipeline", given: "Views", *, align: bool, check: bool) -> "Views":

@@ -9,6 +9,7 @@ from imvc.core import progress
 from imvc.core.data import View
 from imvc.core.errors import FitError
 from imvc.core.memory import require_memory
+from imvc.numerics.types import Array
 
 
 class Context:
@@ -24,14 +25,21 @@ class Context:
         By view name, what the stage said through `explain`.
     depends_on_k : bool
         Whether the stage read `n_clusters`. If not, its work is reused for other counts.
+    start : int array of shape (n_samples,), or None
+        For a stage that declares `takes_start`, clusters that the search for a tree has proposed.
     """
 
     def __init__(
-        self, n_clusters: int, seed: int | np.random.SeedSequence = 0, stage: str = "stage"
+        self,
+        n_clusters: int,
+        seed: int | np.random.SeedSequence = 0,
+        stage: str = "stage",
+        start: Array | None = None,
     ) -> None:
         self._n_clusters = n_clusters
         self.rng = np.random.default_rng(seed)
         self.stage = stage
+        self.start = start
         self.history: dict[str, list[float]] = {}
         self.choices: dict[str, list[str]] = {}
         self.depends_on_k = False

@@ -50,6 +50,12 @@ class Stage:
         Whether it reads ``views.batch``, which is None unless batches are named, for another end.
     follows_correction : bool
         Whether this representation must come after the removal of batch differences.
+    takes_any_storage : bool
+        Whether `apply` returns the same for sparse rows of a view that `fit` saw dense. As the
+        first stage, it then spares large sparse input from being made dense.
+    takes_start : bool
+        Whether this assignment refines ``context.start``, if that is given. A method that ends
+        with it builds a tree of clusters when it is given no number of them.
     keeps_samples : bool
         Whether what it learns holds training rows. Saving a model then says so.
     version : int
@@ -67,6 +73,8 @@ class Stage:
     corrects_batches: ClassVar[bool] = False
     reads_batch: ClassVar[bool] = False
     follows_correction: ClassVar[bool] = False
+    takes_any_storage: ClassVar[bool] = False
+    takes_start: ClassVar[bool] = False
     keeps_samples: ClassVar[bool] = False
     version: ClassVar[int] = 1
 

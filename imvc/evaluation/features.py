@@ -21,6 +21,7 @@ MARKER_COLUMNS = ["cluster", "view", "feature", "rank", *Effects._fields, "colum
 
 _BLOCK_CELLS = 2**18
 _MIN_OBSERVED = 3
+_N_SIBLING_SAMPLES = 2_000
 
 
 def rank_markers(model: Pipeline, views: Any, *, mask: Any = None) -> pd.DataFrame:
@@ -71,6 +72,35 @@ def markers(model: Pipeline, views: Any, *, top: int = 5, mask: Any = None) -> p
     check_value("top", Count, top)
     found = strongest(rank_markers(model, views, mask=mask), top, ["cluster"])
     return found[["cluster", "view", "feature", "column", *Effects._fields]]
+
+
+def split_markers(model: Pipeline, views: Any, *, top: int = 5, mask: Any = None) -> pd.DataFrame:
+    """Return what sets each cluster of a tree apart from its siblings.
+
+    Returns
+    -------
+    DataFrame
+        For each ``level`` and ``cluster`` of ``model.splits_``, the `top` largest effects, high or
+        low: ``view``, ``feature``, ``column`` and ``effect``. That is Hedges' g against the rest of
+        the parent, on up to 2,000 samples of each sibling.
+    """
+    check_value("top", Count, top)
+    data, levels, found = views_behind(model, views, mask), model.state_.level_labels, []
+    shuffled = np.random.default_rng(0).permutation(data.n_samples)
+    for (level, _), siblings in model.splits_.groupby(["level", "parent"])["cluster"]:
+        labels, clusters = levels[f"k{level}"], siblings.to_numpy()
+        drawn = [shuffled[labels[shuffled] == each][:_N_SIBLING_SAMPLES] for each in clusters]
+        samples = np.sort(np.concatenate(drawn))
+        for view in feature_views(data.take(samples)):
+            own, names = clusters.searchsorted(labels[samples[view.rows]]), feature_names(view)
+            effects = np.nan_to_num(class_effects(view.values, own, len(clusters)).effect)
+            for cluster, row in zip(clusters, effects, strict=True):
+                best = np.argsort(-abs(row), kind="stable")[:top]
+                found += [(level, cluster, view.name, names[c], c, row[c]) for c in best if row[c]]
+    table = pd.DataFrame(found, columns=["level", "cluster", "view", "feature", "column", "effect"])
+    table = table.sort_values("effect", key=lambda effect: -effect.abs(), kind="stable")
+    table = table.groupby(["level", "cluster"]).head(top)
+    return table.sort_values(["level", "cluster"], kind="stable", ignore_index=True)
 
 
 def marker_effects(chosen: pd.DataFrame, data: Views, labels: Array, n_clusters: int) -> Array:

@@ -16,8 +16,9 @@ from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_fittable
 from imvc.model.equal_rows import distinct_rows
-from imvc.model.fitting import Plan, fit_states
+from imvc.model.fitting import fit_states
 from imvc.model.pipeline import Pipeline, draw_seed
+from imvc.model.training import Plan
 from imvc.numerics.partitions import overlaps, partners
 from imvc.numerics.types import Array
 

@@ -1,6 +1,5 @@
 """Test whether data has clusters at all, is a continuum, or is noise."""
 
-import math
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -28,8 +27,6 @@ _DIRECTION_PENALTY = 3
 _NEAR_MISS = 0.15
 _N_BATCHES, _TELLING_BATCH = 4, 50
 _MIN_DRAWS, _MAX_DRAWS = 2, 10
-# Chance gives about this z in any smooth cloud. A few draws may raise it, but not lower it.
-_USUAL_Z, _USUAL_SPREAD = 2.75, 0.12
 
 
 @dataclass(frozen=True)
@@ -177,7 +174,7 @@ def _test_table(
         return clearest_valley(unit_rows(points) if by_direction else points, rng)
 
     valley = search(scores)
-    p_value = _p_value(valley.z, [_USUAL_Z], n_tests)
+    p_value = valley.p_value(n_tests=n_tests)
     if p_value > SIGNIFICANCE:
         return valley, p_value
     null = NullModel(table, scores.shape[1])
@@ -186,15 +183,7 @@ def _test_table(
         # Seen by direction, the corners of an even spread would be clusters themselves.
         drawn = null.draw(rng, is_even=not by_direction)
         draws.append(search(principal_scores(drawn.prepared(rng), scores.shape[1])).z)
-        p_value = _p_value(valley.z, draws, n_tests)
+        p_value = valley.p_value(draws, n_tests)
         if len(draws) >= _MIN_DRAWS and not 10.0 ** (-1 - 8 / len(draws)) < p_value < 0.5:
             break
     return valley, p_value
-
-
-def _p_value(z: float, draws: list[float], n_tests: int) -> float:
-    """Return the tail of a Gumbel distribution, the law of a largest value, fitted to the draws."""
-    mean = max(float(np.mean(draws)), _USUAL_Z)
-    spread = max(float(np.maximum(draws, _USUAL_Z).std()), _USUAL_SPREAD * mean)
-    scale = spread * math.sqrt(6) / math.pi
-    return -math.expm1(-n_tests * math.exp(-(z - mean) / scale - np.euler_gamma))

@@ -23,6 +23,7 @@ from imvc.numerics.types import Array, Matrix
 
 SPARSE_BELOW = 0.1
 _MAX_CELLS_TO_DENSIFY = 50_000_000
+_WIDE_ABOVE = 200
 # By chance, a stream's first few rows of a view may have no other view. Later chunks link it.
 _STRAY_ROWS = 20
 _MOST_ABSENT = 0.1
@@ -72,9 +73,13 @@ class ViewSchema:
             else self
         )
 
-    def convert(self, view: View) -> View:
-        """Give a view what stages rely on: read-only float64 values with no NaN."""
-        if self.is_sparse:
+    def convert(self, view: View, keep_sparse: bool = False) -> View:
+        """Give a view what stages rely on: read-only float64 values with no NaN.
+
+        They have the training view's storage, unless `keep_sparse` spares wide, sparse ones.
+        """
+        is_spared = keep_sparse and sparse.issparse(view.values) and view.n_features > _WIDE_ABOVE
+        if self.is_sparse or is_spared:
             rows = to_csr(view.values)
             rows.sum_duplicates()
             rows.eliminate_zeros()
@@ -278,9 +283,10 @@ def _with_zero_columns(grid: Grid, wanted: Array) -> Grid:
     return replace(grid, values=values, feature_names=np.append(names, absent))
 
 
-def convert(schema: list[ViewSchema], views: Views) -> Views:
+def convert(schema: list[ViewSchema], views: Views, keep_sparse: bool = False) -> Views:
     """Convert every view for the stages."""
-    return views.with_views(map(ViewSchema.convert, schema, views))
+    pairs = zip(schema, views, strict=True)
+    return views.with_views(each.convert(view, keep_sparse) for each, view in pairs)
 
 
 def check_seen(schema: list[ViewSchema], views: Views) -> None:

@@ -10,6 +10,7 @@ from imvc.core.data import View, Views
 from imvc.core.kinds import Ability
 from imvc.inputs.schema import ViewSchema, convert
 from imvc.model.engine import all_can, apply_stages
+from imvc.model.hierarchy import Hierarchy, Level
 from imvc.model.profiles import Profile, RowStatistics
 from imvc.model.state import FittedState, SampleResults
 from imvc.numerics.types import Array, Matrix
@@ -17,21 +18,19 @@ from imvc.numerics.types import Array, Matrix
 
 def check_state(state: FittedState) -> None:
     """Compare the shapes that the model itself knows, and try its stages on made-up samples."""
-    k, n_views = state.n_clusters, len(state.schema)
+    k, n_views = len(state.cluster_order), len(state.schema)
     _expect(np.array_equal(np.sort(state.cluster_order), np.arange(k)), "the clusters' order")
     _expect(0 <= state.n_leading < len(state.stages), "the leading stages")
-    _expect(len(state.classifiers) == n_views, "the view classifiers")
     _expect(state.voters is not None or all_can(state.stages, Ability.APPLY), "the training rows")
-    _shaped(state.calibration.slopes, (2,), "the calibration")
-    _shaped(state.calibration.offsets, (k,), "the calibration")
-    _expect(0 < state.calibration.ceiling <= 1, "the calibration")
+    if state.hierarchy is None:
+        _check_level(state, k, n_views)
+    else:
+        _check_level(state, state.n_clusters, n_views)
+        _check_hierarchy(state.hierarchy, state.n_clusters, k, n_views)
     _shaped(state.view_weights, (n_views,), "the view weights")
-    for view, classifier in zip(state.schema, state.classifiers, strict=True):
+    for view in state.schema:
         _shaped(view.means, (view.n_features,), f"the means of {view.name!r}")
         _shaped(view.feature_names, (view.n_features,), f"the columns of {view.name!r}")
-        if classifier is not None:
-            _shaped(classifier.offsets, (k,), f"the classifier of {view.name!r}")
-            _expect(len(classifier.weights) == k, f"the classifier of {view.name!r}")
     for view, profile in zip(state.schema, state.profiles or [None] * n_views, strict=True):
         if profile is not None:
             _check_profile(profile, view)
@@ -59,6 +58,32 @@ def check_samples(state: FittedState, samples: SampleResults) -> None:
     _shaped(samples.embedding, (n, state.n_dimensions), "the samples' embedding")
     _shaped(samples.confidence, (n,), "the samples' confidence")
     _shaped(samples.batch, (n,), "the samples' batches")
+    if state.hierarchy is not None:
+        _shaped(np.asarray(samples.leaves), (n, len(state.cluster_order)), "the samples' leaves")
+        _shaped(np.asarray(samples.confidences), (n, len(state.tree.levels)), "the samples' levels")
+
+
+def _check_level(level: FittedState | Level, k: int, n_views: int) -> None:
+    _shaped(level.calibration.slopes, (2,), "the calibration")
+    _shaped(level.calibration.offsets, (k,), "the calibration")
+    _expect(0 < level.calibration.ceiling <= 1, "the calibration")
+    _expect(len(level.classifiers) == n_views, "the view classifiers")
+    for classifier in filter(None, level.classifiers):
+        _shaped(classifier.offsets, (k,), "the view classifiers")
+        _expect(len(classifier.weights) == k, "the view classifiers")
+
+
+def _check_hierarchy(hierarchy: Hierarchy, k: int, n_leaves: int, n_views: int) -> None:
+    counts, above = hierarchy.counts, np.zeros(n_leaves, dtype=np.intp)
+    _expect(k in counts and counts == sorted(set(counts)), "the levels")
+    for level in hierarchy.levels:
+        _shaped(level.clusters, (n_leaves,), "the levels")
+        _expect(set(level.clusters) == set(range(level.n_clusters)), "the levels")
+        _expect(len({*zip(level.clusters, above, strict=True)}) == level.n_clusters, "the levels")
+        _check_level(level, level.n_clusters, n_views)
+        above = level.clusters
+    ends = {end for link in hierarchy.links for end in (link.first, link.second)}
+    _expect(len(hierarchy.links) == n_leaves - 1 and ends <= set(range(n_leaves)), "the splits")
 
 
 def _check_profile(profile: Profile, view: ViewSchema) -> None:
@@ -85,7 +110,9 @@ def _try_stages(state: FittedState) -> None:
         if state.voters is None:
             # Placing picks the clusters' columns, and would overlook any further ones.
             unordered = apply_stages(state.stages, convert(state.schema, probes))
-            _shaped(unordered.memberships, (2, state.n_clusters), "the last stage's clusters")
+            _shaped(
+                unordered.memberships, (2, len(state.cluster_order)), "the last stage's clusters"
+            )
 
 
 def _probe_rows(view: ViewSchema) -> View:

@@ -15,7 +15,7 @@ from imvc.core.stages import Stage
 from imvc.model.keywords import stage_labels
 from imvc.model.stepping import advance, shown_to
 from imvc.numerics.threads import one_blas_pool
-from imvc.numerics.types import Matrix
+from imvc.numerics.types import Array, Matrix
 
 History = Mapping[str, dict[str, list[float]]]
 Choices = Mapping[str, list[str]]
@@ -44,18 +44,25 @@ class Run:
 
 
 def walk(
-    stages: Sequence[Stage], run: Run, n_clusters: int, seed: Sequence[int], *, more: bool = False
+    stages: Sequence[Stage],
+    run: Run,
+    n_clusters: int,
+    seed: Sequence[int],
+    *,
+    more: bool = False,
+    start: Array | None = None,
 ) -> Iterator[Run]:
     """Fit copies of the stages that `run` has not reached, and yield the run after each.
 
     With `more`, the stages are already fitted: those that can learn from a further chunk do, and
-    the others only map it.
+    the others only map it. `start` goes to a stage that takes one.
     """
     labels = stage_labels(stages)
     for position in range(len(run.stages), len(stages)):
         stage = copy(stages[position]) if more else stages[position].unfitted()
         label, learns = labels[position], not more or stage.can(Ability.PARTIAL_FIT)
-        context = Context(n_clusters, np.random.SeedSequence([*seed, position]), label)
+        seeds = np.random.SeedSequence([*seed, position])
+        context = Context(n_clusters, seeds, label, start if stage.takes_start else None)
         progress.report(label)
         with one_blas_pool():
             value = advance(stage, run.value, context if learns else None, more=more)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from imvc.core.data import View, Views
-from imvc.inputs.schema import ViewSchema
+from imvc.inputs.schema import SPARSE_BELOW, ViewSchema
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import (
     TINY,
@@ -74,10 +74,11 @@ def _each(groups: list[Array], budget: int, rng: np.random.Generator) -> Array:
 
 def _remoteness(view: View, local: Array, rng: np.random.Generator) -> Array:
     """Return how far these rows lie from the view's well-filled k-means centres, as z-scores."""
-    if sparse.issparse(view.values):
-        values = view.values[local]
-    else:
-        values = view.values[:, :: 1 + view.n_features // _MAX_COLUMNS][local]
+    columns = slice(None, None, 1 + view.n_features // _MAX_COLUMNS)
+    if not sparse.issparse(view.values):
+        values = view.values[:, columns][local]
+    elif (values := view.values[local]).size >= SPARSE_BELOW * len(local) * view.n_features:
+        values = values[:, columns]
     part = View(view.name, values, np.arange(len(local)))
     schema = ViewSchema.of(part.select(slice(_N_BULK), part.rows[:_N_BULK]))
     values = schema.convert(part).values

@@ -29,4 +29,20 @@ def _from_format_1(old: Content) -> Content:
     return {"parameters": old, "fitted": fitted}
 
 
-MIGRATIONS: dict[int, Callable[[Content], Content]] = {1: _from_format_1}
+def _from_format_2(old: Content) -> Content:
+    """Format 2 knew no tree, no batches and no ceiling on confidence."""
+    fitted = old["fitted"]
+    added = {
+        "hierarchy": None,
+        "calibration": fitted["calibration"] | {"ceiling": 1.0},
+        "samples": fitted["samples"] and upgraded_samples(fitted["samples"], 2),
+    }
+    return old | {"fitted": fitted | added}
+
+
+def upgraded_samples(record: Content, version: int) -> Content:
+    """Bring per-sample results, which may have a file of their own, up to the present format."""
+    return record | dict.fromkeys(["batch", "leaves", "confidences"]) if version == 2 else record
+
+
+MIGRATIONS: dict[int, Callable[[Content], Content]] = {1: _from_format_1, 2: _from_format_2}

@@ -19,30 +19,44 @@ from imvc.model.atomic import atomic_path
 from imvc.model.calibration import Calibration
 from imvc.model.confidence import ViewClassifier
 from imvc.model.consistency import check_samples, check_state
-from imvc.model.migrations import MIGRATIONS
+from imvc.model.hierarchy import Hierarchy, Level, Link
+from imvc.model.migrations import MIGRATIONS, upgraded_samples
 from imvc.model.profiles import Profile
 from imvc.model.state import FittedState, SampleResults
 from imvc.model.voting import Voters
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 KeepSamples = bool | Literal["beside"]
 
-# A change here needs a new FORMAT_VERSION and an entry in MIGRATIONS, or one in _OPTIONAL.
+# A change here needs a new FORMAT_VERSION and an entry in MIGRATIONS.
 PARAMETERS = ("n_clusters", "random_state", "landmarks", "name")
 FIELDS: dict[type, str] = {
     FittedState: "schema stages n_leading cluster_order n_dimensions classifiers calibration "
-    "view_weights history choices seed n_samples_seen profiles voters warm_up samples",
+    "view_weights history choices seed n_samples_seen profiles voters warm_up samples "
+    "hierarchy",
     ViewSchema: "name kind n_features feature_names categories means is_sparse",
     ViewClassifier: "weights offsets kappa",
     Calibration: "slopes offsets ceiling",
     Profile: "n_rows means deviations columns centres scales partners signs summary "
     "repeatability skewness is_whole",
     Voters: "views memberships embedding",
-    SampleResults: "sample_ids mask memberships embedding confidence batch",
+    SampleResults: "sample_ids mask memberships embedding confidence batch leaves confidences",
+    Hierarchy: "levels links",
+    Level: "clusters classifiers calibration",
+    Link: "first second p_value depth view",
 }
-# Earlier files lack these, which then have their defaults.
-_OPTIONAL = {"batch", "ceiling"}
+_NESTED: dict[str, type] = {
+    "schema": ViewSchema,
+    "classifiers": ViewClassifier,
+    "profiles": Profile,
+    "calibration": Calibration,
+    "voters": Voters,
+    "samples": SampleResults,
+    "hierarchy": Hierarchy,
+    "levels": Level,
+    "links": Link,
+}
 
 
 def samples_path(path: Path) -> Path:
@@ -54,12 +68,8 @@ def write_model(
     path: Path, parameters: dict[str, Any], state: FittedState, keep_samples: KeepSamples
 ) -> None:
     """Save a model atomically, and warn of any training samples that it cannot do without."""
-    fitted = _record(state) | {
+    fitted = _record(replace(state, samples=None)) | {
         "schema": [_record(_without_ids(each)) for each in state.schema],
-        "classifiers": list(map(_record, state.classifiers)),
-        "profiles": state.profiles and list(map(_record, state.profiles)),
-        "calibration": _record(state.calibration),
-        "voters": _record(state.voters),
         "samples": _record(state.results) if keep_samples is True else None,
     }
     header = {"format": "imvc-model", "version": FORMAT_VERSION, "imvc": __version__}
@@ -93,14 +103,6 @@ def read_model(path: Path) -> tuple[dict[str, Any], FittedState]:
         for version in range(manifest["version"], FORMAT_VERSION):
             content = MIGRATIONS[version](content)
         parameters, fitted = {k: content["parameters"][k] for k in PARAMETERS}, content["fitted"]
-        fitted |= {
-            "schema": [_restore(ViewSchema, each) for each in fitted["schema"]],
-            "classifiers": [_restore(ViewClassifier, each) for each in fitted["classifiers"]],
-            "profiles": fitted["profiles"] and [_restore(Profile, p) for p in fitted["profiles"]],
-            "calibration": _restore(Calibration, fitted["calibration"]),
-            "voters": _restore(Voters, fitted["voters"]),
-            "samples": _restore(SampleResults, fitted["samples"]),
-        }
         state = _restore(FittedState, fitted)
         check_state(state)
         digest = stored_values.digest(archive)
@@ -118,7 +120,8 @@ def _with_samples(state: FittedState, path: Path, digest: str) -> FittedState:
     with _opened(path) as (archive, manifest):
         if manifest.get("model") != digest:
             raise ModelFileError(f"{path} belongs to another model.")
-        samples = _restore(SampleResults, stored_values.read_state(archive, manifest))
+        record = stored_values.read_state(archive, manifest)
+        samples = _restore(SampleResults, upgraded_samples(record, manifest["version"]))
         check_samples(state, samples)
         return replace(state, samples=samples)
 
@@ -147,14 +150,18 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
 
 
 def _record(value: Any) -> Any:
-    return value and {name: getattr(value, name) for name in FIELDS[type(value)].split()}
+    """Turn the classes of `FIELDS` into dicts, wherever they are nested."""
+    if type(value) in FIELDS:
+        return {name: _record(getattr(value, name)) for name in FIELDS[type(value)].split()}
+    return list(map(_record, value)) if type(value) is list else value
 
 
-def _restore(kind: type, record: dict[str, Any] | None) -> Any:
-    if record is None:
-        return None
-    names = (name for name in FIELDS[kind].split() if name in record or name not in _OPTIONAL)
-    return kind(**{name: record[name] for name in names})
+def _restore(kind: type, record: Any) -> Any:
+    """Undo `_record`, for one record, a list of them, or None."""
+    if not isinstance(record, dict):
+        return record and [_restore(kind, each) for each in record]
+    fields = {name: record[name] for name in FIELDS[kind].split()}
+    return kind(**fields | {n: _restore(_NESTED[n], fields[n]) for n in fields if n in _NESTED})
 
 
 def _without_ids(view: ViewSchema) -> ViewSchema:
@@ -169,7 +176,8 @@ def _why_a_mean_is_a_row(state: FittedState) -> str | None:
     for view, count in zip(state.schema, state.samples.mask.sum(axis=0), strict=True):
         if count == 1 and view.means is not None:
             return f"the means of view {view.name!r} are the values of its only sample"
-    if 1 in np.bincount(state.samples.labels):
+    finest = state.samples.memberships if state.hierarchy is None else state.samples.leaves
+    if 1 in np.bincount(np.asarray(finest).argmax(axis=1)):
         return "a cluster has one sample, so its centre describes that sample"
     return None
 

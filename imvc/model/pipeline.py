@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import TransformerTags
 from sklearn.utils.metaestimators import available_if
@@ -16,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from imvc.core.chain import check_chain
 from imvc.core.data import Views
 from imvc.core.errors import ImvcWarning, ParameterError, RecipeError
-from imvc.core.parameters import NonNegativeInt, check_value
+from imvc.core.parameters import Count, NonNegativeInt, check_value
 from imvc.core.recipes import build_stage, to_entries
 from imvc.core.specs import StageEntry
 from imvc.core.stages import Stage
@@ -26,13 +27,15 @@ from imvc.model import streaming
 from imvc.model.batches import check_batch
 from imvc.model.cohorts import admitted
 from imvc.model.display import summary_html, summary_text
-from imvc.model.fitting import Plan, fit_states
+from imvc.model.fitting import fit_states
 from imvc.model.frame_output import FrameOutput
 from imvc.model.keywords import parameter_routes, with_keywords, without_echoes
 from imvc.model.methods import find_method
 from imvc.model.model_file import KeepSamples, read_model, write_model
 from imvc.model.pattern_check import warn_of_pattern
 from imvc.model.state import FittedState
+from imvc.model.training import Plan
+from imvc.model.tree_search import builds_tree, search_tree
 from imvc.numerics.types import Array
 
 
@@ -47,7 +50,8 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
     ----------
     stages : list
         Stage objects, or entries as in a recipe: ``"kmeans"``, ``{"kmeans": {"n_init": 5}}``.
-    n_clusters : int
+    n_clusters : int or None
+        Without it, the default method builds a tree of clusters, and reports its best level.
     random_state : int, Generator, RandomState or None
     landmarks : int or None
         Above this many samples, learn on that many and score the rest in blocks.
@@ -62,6 +66,11 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         Cluster 0 is the largest.
     confidence_ : array of shape (n_samples,)
         The estimated chance that the sample keeps its cluster in a refit on 80% of the samples.
+    hierarchy_ : DataFrame of shape (n_samples, n_levels)
+        The labels at each level of the tree, from coarse to fine, in columns such as ``k6``.
+    splits_ : DataFrame
+        Each cluster that a level splits off: its ``level``, ``cluster`` and ``parent``, and the
+        ``view``, ``depth`` and ``p_value`` of its weakest valley towards a sibling.
     pattern_check_ : dict
         The test of whether the clusters follow the pattern of missing views.
     memberships_ : array of shape (n_samples, n_clusters)
@@ -156,12 +165,14 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         `batch` names each sample's batch, as in `as_views`. Differences between the batches are
         then removed, by the stage ``correct-batches`` unless the method has one of its own.
         """
-        (self.state_,) = fit_states(
-            self._plan(), as_views(views, mask, batch=batch, defer=True), [self._count()]
-        )
+        plan, data = self._plan(), as_views(views, mask, batch=batch, defer=True)
+        if self.n_clusters is None and builds_tree(plan.stages):
+            self.state_ = search_tree(plan, data).state
+        else:
+            (self.state_,) = fit_states(plan, data, [self._count()])
         if (n_used := np.count_nonzero(np.bincount(self.labels_))) < self.state_.n_clusters:
             warnings.warn(
-                f"Only {n_used:,} of the {self.n_clusters:,} clusters have samples. "
+                f"Only {n_used:,} of the {self.state_.n_clusters:,} clusters have samples. "
                 "Ask for fewer, or try another method.",
                 ImvcWarning,
                 stacklevel=2,
@@ -268,6 +279,13 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         """Return new samples as `assign` would place them: matched, checked and perhaps aligned."""
         return self._admitted(views, mask, batch, align, check, defer=False)
 
+    def at_level(self, n_clusters: int) -> Self:
+        """Return a copy whose results and predictions are at another level of the tree."""
+        check_is_fitted(self, "state_")
+        check_value("n_clusters", Count, n_clusters)
+        model = self.with_state(self.state_.at_level(n_clusters))
+        return model if self.n_clusters is None else model.set_params(n_clusters=n_clusters)
+
     def with_state(self, state: FittedState) -> Self:
         """Return a model with these parameters and another fitted state."""
         model = copy(self)
@@ -285,6 +303,16 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         random_state = None if self.random_state is None else self.seed_
         parameters = self.get_params(deep=False) | {"random_state": random_state}
         write_model(Path(path), parameters, self.state_, keep_samples)
+
+    @property
+    def hierarchy_(self) -> pd.DataFrame:
+        """The labels at every level."""
+        return pd.DataFrame(self.state_.level_labels, pd.Index(self.sample_ids_, name="sample"))
+
+    @property
+    def splits_(self) -> pd.DataFrame:
+        """The evidence for each split of the tree."""
+        return self.state_.tree.splits()
 
     @property
     def n_features_in_(self) -> int:

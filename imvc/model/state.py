@@ -17,6 +17,7 @@ from imvc.model.calibration import Calibration
 from imvc.model.confidence import ViewClassifier, support
 from imvc.model.engine import Choices, History, apply_stages, embedding_of
 from imvc.model.equal_rows import first_equal, row_keys
+from imvc.model.hierarchy import Hierarchy, grouped
 from imvc.model.pattern_check import check_pattern
 from imvc.model.profiles import Profiles
 from imvc.model.typicality import excess_over_range, typicality
@@ -29,9 +30,17 @@ class NoSamplesError(ImvcError, AttributeError):
     """A per-sample result was asked of a model that was saved without any."""
 
 
+class NoTreeError(ImvcError, AttributeError):
+    """A level was asked of a model that has only one."""
+
+
 @dataclass(frozen=True, eq=False)
 class SampleResults:
-    """Everything that a model says of single samples."""
+    """Everything that a model says of single samples.
+
+    With a hierarchy, `leaves` are the memberships of its leaves, and `confidences` has a column for
+    each level.
+    """
 
     sample_ids: Array
     mask: Array
@@ -39,6 +48,8 @@ class SampleResults:
     embedding: Matrix
     confidence: Array
     batch: Array | None = None
+    leaves: Array | None = None
+    confidences: Array | None = None
 
     @cached_property
     def labels(self) -> Array:
@@ -55,8 +66,8 @@ class FittedState:
     n_leading : int
         How many of the first stages map features to features. `classifiers` and `voters` work on
         their output.
-    cluster_order : int array of shape (n_clusters,)
-        The last stage's column for each cluster.
+    cluster_order : int array
+        The last stage's column for each cluster or, with a hierarchy, for each leaf.
     n_dimensions : int
         The embedding's width.
     profiles : list or None
@@ -67,6 +78,9 @@ class FittedState:
         A stream's first samples, until there are enough of them.
     samples : SampleResults or None
         None in a model that was saved without them.
+    hierarchy : Hierarchy or None
+        The nested clusters of a fit that was given no number. `classifiers`, `calibration` and
+        the samples' memberships and confidence are then those of one of its levels.
     """
 
     schema: list[ViewSchema]
@@ -85,11 +99,12 @@ class FittedState:
     voters: Voters | None = None
     warm_up: Buffer | None = None
     samples: SampleResults | None = None
+    hierarchy: Hierarchy | None = None
 
     @property
     def n_clusters(self) -> int:
         """The number of clusters."""
-        return len(self.cluster_order)
+        return len(self.calibration.offsets)
 
     @property
     def view_names(self) -> list[str]:
@@ -106,10 +121,26 @@ class FittedState:
             )
         return self.samples
 
+    @property
+    def tree(self) -> Hierarchy:
+        """`hierarchy`, or an error that says how to get one."""
+        if self.hierarchy is None:
+            raise NoTreeError(
+                "This model has no tree of clusters. The default method builds one when it is "
+                "fitted without a fixed number of them."
+            )
+        return self.hierarchy
+
     @cached_property
     def pattern_check(self) -> dict[str, Any]:
         """The test of whether the clusters are associated with missingness."""
         return check_pattern(self.results.labels, self.results.mask, self.view_names)
+
+    @property
+    def level_labels(self) -> dict[str, Array]:
+        """Each level's labels, under ``k`` and its number of clusters."""
+        levels, best = self.tree.levels, np.asarray(self.results.leaves).argmax(axis=-1)
+        return {f"k{level.n_clusters}": level.clusters[best] for level in levels}
 
     def features(self, converted: Views) -> Views:
         """Return samples as the leading stages scale and reduce them."""
@@ -117,10 +148,16 @@ class FittedState:
         return features
 
     def outcomes(self, features: Views, consensus: Consensus) -> tuple[Array, Matrix, Array]:
-        """Return the memberships, embedding and confidence that a consensus stands for."""
+        """Return the memberships, embedding and confidence that a consensus stands for.
+
+        With a hierarchy, they are the leaves' memberships and every level's confidence.
+        """
         if consensus.coordinates is not None:
             consensus = consensus.replace(embedding=consensus.coordinates)
         memberships = consensus.memberships[:, self.cluster_order]
+        if self.hierarchy is not None:
+            each = [level.confidence(features, memberships) for level in self.hierarchy.levels]
+            return memberships, embedding_of(consensus), np.column_stack(each)
         backing = support(self.classifiers, features, memberships)
         return memberships, embedding_of(consensus), self.calibration.chances(backing, memberships)
 
@@ -133,7 +170,23 @@ class FittedState:
         found = SampleResults(
             data.sample_ids, data.mask, memberships, embedding, confidence, data.batch
         )
-        return replace(self, samples=found)
+        if self.hierarchy is None:
+            return replace(self, samples=found)
+        found = replace(found, leaves=memberships, confidences=confidence)
+        return replace(self, samples=found).at_level(self.n_clusters)
+
+    def at_level(self, n_clusters: int) -> "FittedState":
+        """Return this state at the level of its hierarchy that has so many clusters."""
+        position = self.tree.position(n_clusters)
+        level, samples = self.tree.levels[position], self.samples
+        if samples is not None:
+            assert samples.leaves is not None and samples.confidences is not None
+            memberships = grouped(samples.leaves, level.clusters)
+            confidence = samples.confidences[:, position]
+            samples = replace(samples, memberships=memberships, confidence=confidence)
+        return replace(
+            self, classifiers=level.classifiers, calibration=level.calibration, samples=samples
+        )
 
     def adapted_to(self, data: Views) -> "FittedState":
         """Return this state with stages that have met the batches of `data`."""
@@ -147,7 +200,7 @@ class FittedState:
 
         def place(start: int, stop: int) -> tuple[Matrix, ...]:
             given = data.between(start, stop)
-            block = convert(self.schema, given)
+            block = convert(self.schema, given, self.stages[0].takes_any_storage)
             keys, features = row_keys(block), self.features(block)
             if self.voters is None:
                 consensus = apply_stages(self.stages[self.n_leading :], features)
@@ -158,11 +211,13 @@ class FittedState:
 
         keys, excess, *outcomes = by_blocks(place, data.n_samples, "assigning samples")
         if are_new:
-            outcomes[-1] = outcomes[-1] * typicality(excess, data.batches)
+            outcomes[-1] = (outcomes[-1].T * typicality(excess, data.batches)).T
         return self.describing(data, outcomes, first_equal(self.schema, data, keys))
 
     def renumbered(self, order: Array) -> "FittedState":
         """Return this state with the cluster ``order[i]`` numbered ``i``."""
+        if self.hierarchy is not None:
+            return replace(self, hierarchy=self.hierarchy.renumbered(order)).at_level(len(order))
         memberships = self.results.memberships.take(order, axis=1)
         return replace(
             self,
@@ -171,6 +226,15 @@ class FittedState:
             calibration=self.calibration.renumbered(order),
             samples=replace(self.results, memberships=memberships),
         )
+
+    def by_size(self) -> "FittedState":
+        """Return this state with the clusters of every level numbered from the largest down."""
+        if (hierarchy := self.hierarchy) is None:
+            return self.renumbered(largest_first(self.results.memberships))
+        for count, labels in zip(hierarchy.counts, self.level_labels.values(), strict=True):
+            sizes = np.bincount(labels, minlength=count)
+            hierarchy = hierarchy.renumbered(np.argsort(-sizes, kind="stable"))
+        return replace(self, hierarchy=hierarchy).at_level(self.n_clusters)
 
 
 def largest_first(memberships: Array) -> Array:

@@ -12,9 +12,10 @@ from imvc.model import warm_up
 from imvc.model.batches import corrects_batches
 from imvc.model.engine import all_can, fit_stages, joined_choices
 from imvc.model.equal_rows import first_equal, row_keys
-from imvc.model.fitting import Plan, fit_states, state_of
+from imvc.model.fitting import fit_states, state_of
 from imvc.model.profiles import Profile
 from imvc.model.state import FittedState
+from imvc.model.training import Plan
 from imvc.numerics.partitions import partners
 
 # A chunk with fewer samples for each cluster leaves the earlier view classifiers standing.

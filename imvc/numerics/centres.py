@@ -82,11 +82,12 @@ def discriminant(
     # A centre's own error adds this much, over its size, to every distance from it.
     variance = residuals.sum() / max(n - np.count_nonzero(sizes), 1)
     left_out = np.maximum(distances[own], 0) * inflation**2 - variance / np.maximum(others, 1)
-    distances -= (variance / counts)[:, None]
+    errors = variance * (sizes > 0) / counts
+    distances -= errors[:, None]
     if (alone := np.flatnonzero(others == 0)).size:
         left_out[alone] = distances[:, alone].max(axis=0)
     distances[own] = left_out
-    return Discriminant(weights, (variance / counts - lengths) / 2, distances, precision)
+    return Discriminant(weights, (errors - lengths) / 2, distances, precision)
 
 
 def held_out_scores(values: Matrix, labels: Array, n_classes: int) -> HeldOut | None:

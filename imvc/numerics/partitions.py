@@ -4,15 +4,22 @@
 """
 
 import numpy as np
+from scipy import sparse
 
 from imvc.numerics.linalg import TINY, one_hot, softmax
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.types import Array, Matrix, Sparse
 
 
 def weighted_means(values: Matrix, weights: Array) -> Array:
     """Return a mean of the rows for each column of the (n, k) `weights`; 0 for an empty one."""
     totals = weights.sum(axis=0)
     return np.ascontiguousarray((weights / np.where(totals > 0, totals, 1)).T @ values)
+
+
+def sparse_members(labels: Array, n_clusters: int) -> Sparse:
+    """Return the (k, n) indicator of `labels`, whose products sum each cluster's rows."""
+    parts = np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)
+    return sparse.csr_array(sparse.csc_array(parts, shape=(n_clusters, len(labels))))
 
 
 def nearest_members(distances: Array) -> Array:
@@ -53,3 +60,16 @@ def spherical_variance(distances: Array) -> float:
 def spherical_memberships(distances: Array, variance: float) -> Array:
     """Return the posteriors of equal spherical Gaussians at these squared distances."""
     return softmax(distances / (-2 * variance))
+
+
+def flows_between(graph: Matrix, labels: Array, k: int) -> Array:
+    """Return the (k, k) shares of a graph's weight that run between each two clusters."""
+    members = one_hot(labels, k).astype(np.float32)
+    flows = (members.T @ (graph @ members)).astype(float)
+    return flows / (flows.sum() + TINY)
+
+
+def cut_ratio(flows: Array) -> float:
+    """Return the weight that runs between clusters, over what chance would give."""
+    sizes = flows.sum(axis=0)
+    return float((1 - flows.trace()) / max(1 - sizes @ sizes, 1e-9))

@@ -4,6 +4,8 @@ A valley is sought along straight lines, where few points suffice to show one. A
 corner of a curved continuum, so a valley counts only if no dense path leads around it.
 """
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +24,16 @@ _MIN_SIDE = 3
 # The two centres lie this many bins apart, and the histogram is twice as long.
 _N_BINS = 12
 # The widths in bins of the windows for a peak and for the valley.
-_WINDOWS = ((2, 2), (3, 3), (2, 4), (4, 4), (2, 6), (6, 6), (3, 8))
+_WIDTHS = ((2, 2), (3, 3), (2, 4), (4, 4), (2, 6), (6, 6), (3, 8))
+_WINDOWS = np.array(
+    [(p, v, first) for p, v in _WIDTHS for first in range(p, 2 * _N_BINS - v - p + 1)]
+).T
 _MAX_DEPTH = 0.5
 _MAX_PATH_DEPTH = 0.45
 _BANDWIDTH = 1 / 7
+_N_PATH_POINTS = 2_000
+# Chance gives about this z in any smooth cloud. A few draws may raise it, but not lower it.
+_USUAL_Z, _USUAL_SPREAD = 2.75, 0.12
 
 
 class Valley(NamedTuple):
@@ -36,6 +44,16 @@ class Valley(NamedTuple):
 
     z: float = 0.0
     depth: float = 1.0
+
+    def p_value(self, draws: Sequence[float] = (_USUAL_Z,), n_tests: int = 1) -> float:
+        """Return the tail of a Gumbel distribution, the law of a largest value, at `z`.
+
+        It is fitted to `draws`, the z of like data without clusters.
+        """
+        mean = max(float(np.mean(draws)), _USUAL_Z)
+        spread = max(float(np.maximum(draws, _USUAL_Z).std()), _USUAL_SPREAD * mean)
+        scale = spread * math.sqrt(6) / math.pi
+        return -math.expm1(-n_tests * math.exp(-(self.z - mean) / scale - np.euler_gamma))
 
 
 def clearest_valley(points: Array, rng: np.random.Generator) -> Valley:
@@ -51,9 +69,8 @@ def clearest_valley(points: Array, rng: np.random.Generator) -> Valley:
         return Valley()
     places, across = _project(levelled, starts, ends)
     # A tube is convex, so it cuts no valley into a cloud that has none.
-    inside = across <= radii[:, None]
-    bins = np.floor((places + 0.5) * _N_BINS).astype(np.intp)
-    inside &= (bins >= 0) & (bins < 2 * _N_BINS)
+    bins, inside = _bins(places)
+    inside &= across <= radii[:, None]
     cells = (bins + 2 * _N_BINS * np.arange(len(starts))[:, None])[inside]
     counts = np.bincount(cells, minlength=2 * _N_BINS * len(starts)).reshape(len(starts), -1)
     z, depths, peaks = _best_windows(counts)
@@ -67,6 +84,33 @@ def clearest_valley(points: Array, rng: np.random.Generator) -> Valley:
         if not _has_dense_path(points, tops, waypoints):
             return Valley(float(z[line]), float(depths[line]))
     return Valley()
+
+
+def valley_between(first: Array, second: Array, waypoints: Array, alpha: float) -> Valley:
+    """Return the valley along the discriminant of two groups of points, or none.
+
+    It must be significant at `alpha`, and no dense path through the `waypoints` may lead around it.
+    """
+    if min(len(first), len(second)) < _MIN_SIDE:
+        return Valley()
+    start, end = first.mean(axis=0), second.mean(axis=0)
+    within = np.vstack([first - start, second - end])
+    n, width = within.shape
+    scatter = (within.T @ within).astype(float)
+    # Few points in many dimensions would show a valley along some direction.
+    ridge = (0.02 + 2 * width / n) * scatter.trace() / width + TINY
+    direction = np.linalg.solve(scatter + ridge * np.eye(width), end - start)
+    direction /= direction @ (end - start) + TINY
+    places = within @ direction.astype(within.dtype) + (np.arange(n) >= len(first))
+    bins, inside = _bins(places)
+    z, depths, peaks = _best_windows(np.bincount(bins[inside], minlength=2 * _N_BINS)[None])
+    valley = Valley(float(z[0]), float(depths[0]))
+    if valley.p_value() > alpha:
+        return Valley()
+    points = np.vstack([first, second])
+    tops = np.array([points[(low <= bins) & (bins < up)].mean(axis=0) for low, up in peaks[0]])
+    step = 1 + min(n // _N_PATH_POINTS, min(len(first), len(second)) // _N_WAYPOINTS)
+    return Valley() if _has_dense_path(points[::step], tops, waypoints) else valley
 
 
 def _spread_out(points: Array, rng: np.random.Generator) -> Array:
@@ -107,28 +151,33 @@ def _project(points: Array, starts: Array, ends: Array) -> tuple[Array, Array]:
     return places, squared_distances(starts, points) - places**2 * lengths
 
 
+def _bins(places: Array) -> tuple[Array, Array]:
+    """Return each place's bin, and whether the histogram reaches that far."""
+    bins = np.floor((places + 0.5) * _N_BINS).astype(np.intp)
+    return bins, (bins >= 0) & (bins < 2 * _N_BINS)
+
+
 def _best_windows(counts: Array) -> tuple[Array, Array, Array]:
     """Return each histogram's best z, its depth, and the ranges of bins of its two peaks."""
-    n_lines, n_bins = counts.shape
-    totals = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
-    best, depths, peaks = np.zeros(n_lines), np.ones(n_lines), np.zeros((n_lines, 2, 2), np.intp)
-    for narrow, wide in _WINDOWS:
-        sums = totals[:, narrow:] - totals[:, :-narrow]
-        firsts = np.arange(narrow, n_bins - wide - narrow + 1)
-        left = np.maximum.accumulate(sums, axis=1)[:, firsts - narrow]
-        right = np.maximum.accumulate(sums[:, ::-1], axis=1)[:, ::-1][:, firsts + wide]
-        peak, valley = np.minimum(left, right), totals[:, firsts + wide] - totals[:, firsts]
-        level = (peak + valley) / (narrow + wide) + TINY
-        deviance = xlogy(peak, peak / narrow / level) + xlogy(valley, valley / wide / level)
-        depth = valley * narrow / (wide * peak + TINY)
-        z = np.where(depth <= _MAX_DEPTH, np.sqrt(2 * np.maximum(deviance, 0)), 0)
-        for line in np.flatnonzero(z.max(axis=1) > best):
-            at = z[line].argmax()
-            before, after = firsts[at] - narrow + 1, firsts[at] + wide
-            lows = np.array([sums[line, :before].argmax(), after + sums[line, after:].argmax()])
-            best[line], depths[line] = z[line, at], depth[line, at]
-            peaks[line] = lows[:, None] + [0, narrow]
-    return best, depths, peaks
+    narrow, wide, first = _WINDOWS
+    totals = np.zeros((len(counts), 2 * _N_BINS + 1))
+    totals[:, 1:] = counts.cumsum(axis=1)
+    starts = np.arange(2 * _N_BINS + 1)
+    stops = starts + np.arange(narrow.max() + 1)[:, None]
+    # By line, width and first bin. A window that runs past the end holds nothing.
+    sums = (totals[:, np.minimum(stops, starts[-1])] - totals[:, None]) * (stops <= starts[-1])
+    left = np.maximum.accumulate(sums, axis=2)[:, narrow, first - narrow]
+    right = np.maximum.accumulate(sums[..., ::-1], axis=2)[..., ::-1][:, narrow, first + wide]
+    peak, valley = np.minimum(left, right), totals[:, first + wide] - totals[:, first]
+    level = (peak + valley) / (narrow + wide) + TINY
+    deviance = xlogy(peak, peak / narrow / level) + xlogy(valley, valley / wide / level)
+    depths = valley * narrow / (wide * peak + TINY)
+    z = np.where(depths <= _MAX_DEPTH, np.sqrt(2 * np.maximum(deviance, 0)), 0)
+    lines, best = np.arange(len(counts)), z.argmax(axis=1)
+    narrow, wide, first = _WINDOWS[:, best, None]
+    sides = starts <= first - narrow, starts >= first + wide
+    lows = np.stack([np.where(s, sums[lines, narrow[:, 0]], -1).argmax(axis=1) for s in sides], 1)
+    return z[lines, best], depths[lines, best], np.stack([lows, lows + narrow], axis=2)
 
 
 def _has_dense_path(points: Array, tops: Array, waypoints: Array) -> bool:

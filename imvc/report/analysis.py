@@ -146,6 +146,9 @@ def analyze(
     else:
         known = read_first_cohort(first)
     markers, traits, earlier = known
+    if markers is not None and markers["cluster"].nunique() not in (0, model.state_.n_clusters):
+        # They describe another level of the tree.
+        markers = traits = None
     pair = None if traits is None or found.traits is None else (traits, found.traits)
     repeated = None if markers is None else recurrence(model, data, markers, pair)
     n_shared = 0 if earlier is None else _count_shared(model.sample_ids_, earlier)

@@ -10,7 +10,13 @@ import pandas as pd
 
 from imvc.core.data import View, Views
 from imvc.core.errors import DataError
-from imvc.evaluation.features import Explanation, feature_names, feature_views, strongest
+from imvc.evaluation.features import (
+    Explanation,
+    feature_names,
+    feature_views,
+    split_markers,
+    strongest,
+)
 from imvc.evaluation.fitted import count_clusters
 from imvc.inputs.cells import text_array
 from imvc.io.tables.draft import Labels
@@ -47,6 +53,8 @@ class Digest:
     shown : int array
         The samples in the heat maps, cluster by cluster.
     heat_maps : dict
+    splits : DataFrame or None
+        For a tree, its `split_markers`.
     """
 
     views: pd.DataFrame
@@ -55,11 +63,14 @@ class Digest:
     leading: pd.DataFrame
     shown: Array
     heat_maps: dict[str, HeatMap]
+    splits: pd.DataFrame | None
 
     def save(self, path: Path, model: Pipeline) -> None:
         """Write the digest as JSON. Samples go by ID, since a labels file may be sorted later."""
         record: dict[str, Any] = {name: getattr(self, name).to_dict("split") for name in _TABLES}
         record["shown"] = text_array(model.sample_ids_[self.shown]).tolist()
+        if self.splits is not None:
+            record["splits"] = self.splits.to_dict("split")
         record["heat_maps"] = {
             name: [*rest, np.where(np.isnan(scores), None, scores).tolist()]  # type: ignore[call-overload]
             for name, (*rest, scores) in self.heat_maps.items()
@@ -77,12 +88,13 @@ class Digest:
                 name: HeatMap(features, clusters, np.array(scores, float).reshape(-1, len(shown)))
                 for name, (features, clusters, scores) in record["heat_maps"].items()
             }
+            splits = pd.DataFrame(**record["splits"]) if model.state_.hierarchy else None
             fits = record["format"] == _FORMAT and list(tables[0].index) == model.view_names_
             if not fits or shown.min() < 0:
                 raise ValueError("it describes another result")
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise DataError(f"{path} cannot be used: {error}. Run imvc cluster again.") from error
-        return cls(tables[0], tables[1], tables[2], tables[3], shown, heat_maps)
+        return cls(tables[0], tables[1], tables[2], tables[3], shown, heat_maps, splits)
 
 
 def digest(model: Pipeline, data: Views, ranked: pd.DataFrame, explained: Explanation) -> Digest:
@@ -104,7 +116,9 @@ def digest(model: Pipeline, data: Views, ranked: pd.DataFrame, explained: Explan
     shapes = [(str(view.kind), view.n_features, _count_empty(view)) for view in data]
     views = pd.DataFrame(shapes, data.names, ["kind", "features", "empty"])
     markers = markers[["cluster", "view", "feature", "effect"]]
-    return Digest(views, markers, explained.variance, leading, shown, heat_maps)
+    tree = model.state_.hierarchy
+    splits = None if tree is None else renamed(split_markers(model, data, top=_TOP_FEATURES))
+    return Digest(views, markers, explained.variance, leading, shown, heat_maps, splits)
 
 
 def _public_names(view: View, sample_ids: Array) -> Array:

@@ -23,7 +23,7 @@ def commands(text):
     ]
 
 
-@pytest.mark.parametrize("page", ["cli.md", "python.md", "hybrids.md"])
+@pytest.mark.parametrize("page", ["cli.md", "python.md", "hybrids.md", "tree.md"])
 def test_page_runs(run, page):
     names, found = {}, list(blocks(page))
     assert found

@@ -2,7 +2,8 @@ import io
 import json
 import tracemalloc
 import zipfile
-from dataclasses import fields, replace
+from dataclasses import replace
+from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,7 @@ def test_sparse_views_and_compound_ids_are_saved(tmp_path, rng):
 
 def test_a_file_holds_json_and_plain_arrays_only(saved):
     with zipfile.ZipFile(saved) as archive:
-        assert json.loads(archive.read("model.json"))["version"] == 2
+        assert json.loads(archive.read("model.json"))["version"] == 3
         for name in set(archive.namelist()) - {"model.json"}:
             assert not np.load(archive.open(name), allow_pickle=False).dtype.hasobject
 
@@ -110,7 +111,7 @@ def contents(path):
 
 def test_every_field_is_in_the_schema():
     for kind, names in FIELDS.items():
-        assert names.split() == [each.name for each in fields(kind)]
+        assert names.split() == list(signature(kind).parameters)
 
 
 def test_an_attribute_of_the_user_is_harmless(saved, frames):

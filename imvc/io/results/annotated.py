@@ -29,6 +29,7 @@ def add_results(data: Any, model: Pipeline, *, key: str = "imvc", n_neighbors: i
     """Store labels, confidence, the embedding and its neighbour graph in `data`, joined by ID.
 
     They go to ``obs[key]``, ``obs[key + "_confidence"]``, ``obsm["X_" + key]`` and ``uns[key]``.
+    Each level of a tree gets a column too, such as ``obs[key + "_k6"]``.
     The graph goes where ``scanpy.pp.neighbors`` would put it, so ``scanpy.tl.umap`` and
     ``scanpy.tl.leiden`` work next. Another graph that was there moves to the key
     ``"neighbors_before_" + key``. Cells that the model has not placed get no value and no edge.
@@ -75,7 +76,9 @@ def add_results(data: Any, model: Pipeline, *, key: str = "imvc", n_neighbors: i
 
 def obs_columns(model: Pipeline, key: str) -> dict[str, Any]:
     """Return every per-sample column that goes to ``obs``, by name."""
-    return {key: _categorical(model.labels_), f"{key}_confidence": model.confidence_}
+    levels = model.state_.level_labels if model.state_.hierarchy else {}
+    own = {key: _categorical(model.labels_), f"{key}_confidence": model.confidence_}
+    return own | {f"{key}_{name}": _categorical(labels) for name, labels in levels.items()}
 
 
 def _categorical(labels: Array) -> pd.Categorical:

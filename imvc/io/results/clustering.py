@@ -1,4 +1,4 @@
-"""The files of a clustering: ``labels.csv``, ``embedding.csv`` and ``run.json``."""
+"""The files of a clustering: labels at one level and at all, the embedding, and ``run.json``."""
 
 import json
 import platform
@@ -11,7 +11,7 @@ import numpy as np
 
 from imvc.core.registry import registry
 from imvc.io.files import checksum
-from imvc.io.results.folder import FIGURES
+from imvc.io.results.folder import FIGURES, HIERARCHY
 from imvc.io.results.writers import write_csv
 from imvc.model.pipeline import Pipeline
 from imvc.numerics.linalg import dense
@@ -32,10 +32,14 @@ def write_labels(path: Path, placed: Pipeline) -> None:
     write_csv(path, label_columns(placed))
 
 
-def write_embedding(path: Path, placed: Pipeline) -> None:
-    """Write each sample's coordinates, in single precision, which halves the file."""
+def write_samples(folder: Path, placed: Pipeline) -> None:
+    """Write ``labels.csv``, ``embedding.csv`` and, for a tree, ``hierarchy.csv``."""
+    write_labels(folder / "labels.csv", placed)
+    # Single precision halves the file.
     values = dense(placed.embedding_).astype(np.float32)
-    write_csv(path, {"sample": placed.sample_ids_, "dim": values})
+    write_csv(folder / "embedding.csv", {"sample": placed.sample_ids_, "dim": values})
+    if placed.state_.hierarchy is not None:
+        write_csv(folder / HIERARCHY, {"sample": placed.sample_ids_} | placed.state_.level_labels)
 
 
 def write_run(path: Path, placed: Pipeline, **details: Any) -> None:
@@ -50,6 +54,7 @@ def write_run(path: Path, placed: Pipeline, **details: Any) -> None:
         "recipe": placed.recipe(),
         "versions": versions(placed),
         "choices": placed.choices_,
+        **({"levels": tree.counts} if (tree := placed.state_.hierarchy) else {}),
         **details,
     }
     update_run(path, record)

@@ -22,7 +22,7 @@ RESULT_FILES = (
     "run.json",
     "report.html",
 )
-LABEL_PARTS, FIGURES, DIGEST = "labels", "figures", "report.json"
+LABEL_PARTS, FIGURES, DIGEST, HIERARCHY = "labels", "figures", "report.json", "hierarchy.csv"
 
 _FEATURE_TABLES = ("markers.csv", "dimensions.csv", "dimension_features.csv")
 _ANNOTATION_TABLES = ("associations.csv", "traits.csv")
@@ -64,7 +64,7 @@ def read_run(folder: Path) -> dict[str, Any]:
 def recorded_files(folder: Path) -> dict[str, str]:
     """Return the checksum of each file that run.json lists, if a result may have such a file."""
     listed = read_run(folder).get("files")
-    known = {*RESULT_FILES, *analysis_files(True, True), *_RECURRENCE_TABLES, DIGEST}
+    known = {*RESULT_FILES, *analysis_files(True, True), *_RECURRENCE_TABLES, DIGEST, HIERARCHY}
     pairs = listed.items() if isinstance(listed, dict) else ()
     return {name: value for name, value in pairs if name in known or _FIGURE.fullmatch(name)}
 

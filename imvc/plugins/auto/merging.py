@@ -8,25 +8,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import xlogy
 
-from imvc.numerics.linalg import TINY, one_hot
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.linalg import TINY
+from imvc.numerics.types import Array
 
 Gain = Callable[[Array, Array, Array], Array]
 
 _N_PARTNERS = 4
-
-
-def flows_between(graph: Matrix, labels: Array, k: int) -> Array:
-    """Return the (k, k) flows of a partition."""
-    members = one_hot(labels, k).astype(np.float32)
-    flows = (members.T @ (graph @ members)).astype(float)
-    return flows / (flows.sum() + TINY)
-
-
-def cut_ratio(flows: Array) -> float:
-    """Return the weight that runs between parts, over what chance would give."""
-    sizes = flows.sum(axis=0)
-    return float((1 - flows.trace()) / max(1 - sizes @ sizes, 1e-9))
 
 
 def modularity(flows: Array) -> float:

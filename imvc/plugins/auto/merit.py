@@ -3,8 +3,9 @@
 import numpy as np
 
 from imvc.numerics.linalg import TINY, one_hot
+from imvc.numerics.partitions import flows_between
 from imvc.numerics.types import Array, Matrix
-from imvc.plugins.auto.merging import flows_between, modularity
+from imvc.plugins.auto.merging import modularity
 from imvc.plugins.auto.refinement import Refiner
 
 _N_DIRECTIONS = 20
@@ -15,7 +16,7 @@ _GRAPH_WEIGHT = 1.1
 
 
 class Merit:
-    """The sum of three terms, none of which asks for equal sizes or round clusters.
+    """The sum of three terms. The first and last lean towards even sizes, and the margin does not.
 
     - How much likelier each view is under Gaussians with one covariance than under one Gaussian.
     - The log of the Mahalanobis distance from each sample's cluster to the nearest other, which

@@ -136,6 +136,8 @@ class Unskew(Preparation):
         return learned
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
+        if learned["bounds"] is not None or learned["floors"] is not None:
+            values = dense(values)
         if learned["bounds"] is not None:
             centre, factors = learned["bounds"]
             lengths = np.sqrt(row_squares((values - centre) * factors))

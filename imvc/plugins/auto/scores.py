@@ -41,6 +41,7 @@ class AdaptiveScores(Representation):
     gives = Kind.FEATURES
     gives_unreduced = True
     reads_batch = True
+    takes_any_storage = True
     version = 2
 
     n_components: Count = 50
@@ -48,8 +49,8 @@ class AdaptiveScores(Representation):
 
     def fit(self, views: Views, context: Context) -> Views:
         names = names_by_view(self.preparation, views)
-        # Each view has a generator of its own, so that threads change no result.
-        contexts = [Context(1, seed) for seed in context.rng.integers(2**32, size=len(views))]
+        # Random numbers here only stand for noise to compare with, which no seed should change.
+        contexts = [Context(1, position) for position in range(len(views))]
         options = each_of(
             lambda p: encodings(views[p], names[p], self.n_components, contexts[p]),
             range(len(views)),
@@ -60,7 +61,7 @@ class AdaptiveScores(Representation):
         picks, graphs = _choose(rated, views)
         chosen, within = ([*map(getitem, each, picks)] for each in (options, rated))
         scores = _as_features(views, [option.scores for option in within])
-        weights = view_weights(within, smoothness(probe_samples(scores), graphs), context.rng)
+        weights = view_weights(within, smoothness(probe_samples(scores), graphs), contexts[0].rng)
         if views.batch is not None:
             weights /= [max(row_squares(each.scores).mean(), _LEAST_WITHIN) for each in within]
         self.encoders_ = []

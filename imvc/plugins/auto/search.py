@@ -3,9 +3,9 @@
 import numpy as np
 
 from imvc import Consensus, Context, Count, Kind
+from imvc.numerics.partitions import cut_ratio, flows_between
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto import starts
-from imvc.plugins.auto.merging import cut_ratio, flows_between
 from imvc.plugins.auto.merit import Merit
 from imvc.plugins.auto.neighborhoods import each_of, soft_graph
 from imvc.plugins.auto.refinement import Refine
@@ -26,6 +26,8 @@ class PartitionSearch(Refine):
     If the spectral clusters cut far fewer edges than the winner does, then they are kept, and each
     is modelled by a chain of small Gaussians. So rings are found, and new samples placed in them.
 
+    Given a start, as in the search for a tree of clusters, it refines that one briefly.
+
     Parameters
     ----------
     n_init : int
@@ -35,6 +37,7 @@ class PartitionSearch(Refine):
     """
 
     takes = (Kind.EMBEDDING,)
+    takes_start = True
 
     n_init: Count = 1
 
@@ -43,6 +46,8 @@ class PartitionSearch(Refine):
         if consensus.affinity is None:
             consensus = consensus.replace(affinity=soft_graph(embedding, 10))
         graph, refiner = consensus.affinity, self._refiner(consensus, context)
+        if context.start is not None:
+            return self._finish(consensus, refiner.refine(context.start, _TRIAL_ROUNDS), context)
         joint, _ = joint_components(consensus.views, max(20, 2 * k))
         spectral = starts.eigenvectors(graph, k)
         coverage = refiner.views.mask @ self.weights_

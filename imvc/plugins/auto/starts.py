@@ -7,11 +7,10 @@ from imvc.numerics.graphs import normalized_affinity
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import one_hot, reciprocal, row_squares, unit_rows
 from imvc.numerics.neighbors import squared_distances
-from imvc.numerics.partitions import weighted_means
+from imvc.numerics.partitions import flows_between, weighted_means
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto.merging import (
     Gain,
-    flows_between,
     information_gain,
     merge_parts,
     normalized_cut_gain,

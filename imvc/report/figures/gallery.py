@@ -8,7 +8,7 @@ import numpy as np
 from imvc.evaluation.fitted import count_clusters
 from imvc.report import charts
 from imvc.report.analysis import Analysis
-from imvc.report.figures import curves, maps, matrices
+from imvc.report.figures import curves, maps, matrices, tree
 from imvc.report.figures.canvas import Drawing
 from imvc.report.figures.coloring import Coloring, by_annotation, keys_of
 from imvc.report.palettes import CLASSES, colors
@@ -22,7 +22,7 @@ def draw_figures(analysis: Analysis) -> dict[str, Drawing]:
     dict
         ``map`` by cluster, ``missingness`` (the map by the views that a sample has), ``map-NAME``
         for each annotation shown, ``markers-VIEW`` for each view, ``consensus``, ``silhouettes``,
-        ``dimensions`` and ``survival``.
+        ``dimensions``, ``survival`` and ``tree``.
     """
     model, digest = analysis.model, analysis.digest
     layout, k = charts.sample_map(model), count_clusters(model)
@@ -48,6 +48,8 @@ def draw_figures(analysis: Analysis) -> dict[str, Drawing]:
         found["dimensions"] = matrices.draw_dimensions(digest.variance)
     if analysis.survival:
         found["survival"] = curves.draw_survival(analysis.survival)
+    if digest.splits is not None and k > 1:
+        found["tree"] = tree.draw_tree(model, digest.splits)
     return found
 
 

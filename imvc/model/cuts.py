@@ -1,0 +1,72 @@
+"""Score partitions of one fused embedding into different numbers of clusters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+
+from imvc.core import progress
+from imvc.model import engine
+from imvc.model.engine import Run
+from imvc.model.separation import GraphQuality, graph_quality
+from imvc.model.training import Plan
+from imvc.numerics.kmeans import kmeans
+from imvc.numerics.linalg import dense, one_hot
+from imvc.numerics.partitions import weighted_means
+from imvc.numerics.types import Array
+
+MIN_MEAN_SIZE = 5
+
+_N_LINKED = 2_000
+_ALWAYS_TRIED = 12
+_GROWTH = 1.25
+
+
+def refined_quality(plan: Plan, fused: Run, start: Array) -> GraphQuality:
+    """Have the last stage refine some labels, and score the result."""
+    used, start = np.unique(start, return_inverse=True)
+    (run,) = engine.walk(plan.stages, fused, len(used), [plan.seed], start=start)
+    labels = run.value.memberships.argmax(axis=1)
+    return graph_quality(run.features, run.value.affinity, labels, len(used))
+
+
+def score_cuts(
+    plan: Plan, fused: Run, counts: Sequence[int] | None, n_distinct: int
+) -> dict[int, GraphQuality]:
+    """Score refined cuts of Ward's tree of the embedding, by their numbers of clusters.
+
+    Without `counts`, the numbers grow until the score has stopped rising, and then close in on the
+    best.
+    """
+    points = dense(fused.value.embedding)
+    linked = points[: max(_N_LINKED, 4 * max(counts or [0]))]
+    limit = min(max(len(linked) // MIN_MEAN_SIZE, 2), n_distinct)
+    linkage = ward(linked) if len(linked) > 1 else None
+    found: dict[int, GraphQuality] = {}
+
+    def cut(count: int) -> Array:
+        if count == 1:
+            return np.zeros(len(points), dtype=np.intp)
+        parts = fcluster(linkage, count, "maxclust") - 1
+        centres = weighted_means(linked, one_hot(parts, parts.max() + 1))
+        unused = np.random.default_rng(0)
+        return kmeans(points, len(centres), unused, start=centres, max_iter=10).labels
+
+    def score(count: int) -> float:
+        if count not in found:
+            progress.report("numbers of clusters", len(found))
+            found[count] = refined_quality(plan, fused, cut(count))
+        return round(found[count].score, 9)
+
+    best = max(counts or range(min(2, limit), min(_ALWAYS_TRIED, limit) + 1), key=score)
+    while counts is None and max(found) < min(limit, _GROWTH**2 * best):
+        best = max(best, min(int(_GROWTH * max(found)), limit), key=score)
+    while counts is None and (untried := _midpoints(sorted(found), best)):
+        best = max(best, *untried, key=score)
+    return found
+
+
+def _midpoints(tried: list[int], best: int) -> list[int]:
+    """Return the untried numbers halfway from the best to its two neighbours."""
+    neighbors = tried[max(tried.index(best) - 1, 0) : tried.index(best) + 2]
+    return [(best + near) // 2 for near in neighbors if abs(best - near) > 1]

@@ -1,0 +1,120 @@
+"""Fit without a number of clusters: find a tree, and the level of it that is supported best.
+
+Two kinds of partition compete. One is the leaves that `grow_tree` finds in all the samples. The
+others cut the embedding into 2, 3, ... clusters, since real classes often touch. If one of those
+wins, its clusters are divided in turn, which gives finer levels. The choice has no random start.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import cut_tree
+
+from imvc.core.data import Views
+from imvc.core.stages import Stage
+from imvc.model import engine
+from imvc.model.cuts import refined_quality, score_cuts
+from imvc.model.division import Tree, grow_tree
+from imvc.model.engine import Run
+from imvc.model.fitting import finish
+from imvc.model.pooling import labels_of, pool_of, pooled_samples
+from imvc.model.separation import GraphQuality
+from imvc.model.state import FittedState
+from imvc.model.training import Plan, Training, choose_training
+from imvc.numerics.types import Array
+
+SEARCH_SAMPLES = 3_000
+MAX_LEVELS = 6
+
+_NOMINAL_COUNT = 10
+_MIN_LEAF_LANDMARKS = 40
+_FINER_POWER, _FINER_NEEDS = 0.4, 0.93
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A fit at the best level, the `GraphQuality` of each number tried, and which kind won."""
+
+    state: FittedState
+    table: pd.DataFrame
+    by_valleys: bool
+
+
+def builds_tree(stages: Sequence[Stage]) -> bool:
+    """Tell whether a method finds a tree when it is given no number of clusters."""
+    return stages[-1].takes_start
+
+
+def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) -> Search:
+    """Fit a tree. With `counts`, its best level has one of those numbers of clusters."""
+    plan, highest = plan.suited_to(data), max(counts or [2])
+    is_large = plan.landmarks is not None and data.n_samples > plan.landmarks
+    searching = replace(plan, landmarks=max(SEARCH_SAMPLES, 30 * highest)) if is_large else plan
+    training = root = choose_training(searching, data, highest)
+    shared = fused = Run.on(root.views)
+    nominal = min(max(_NOMINAL_COUNT, highest // 2), root.n_distinct)
+    for fused in engine.walk(plan.stages[:-1], shared, nominal, [plan.seed]):
+        shared = shared if fused.depends_on_k else fused
+    samples = pooled_samples(data, root, plan.seed)
+    pool, places = pool_of(plan, data, samples, root, fused), np.empty(data.n_samples, np.intp)
+    places[samples] = np.arange(len(samples))
+
+    found = score_cuts(plan, fused, counts, root.n_distinct)
+    best = max(sorted(found), key=lambda count: round(found[count].score, 9))
+    tree, by_valleys = grow_tree(pool, np.zeros(len(samples), dtype=np.intp)), False
+    if tree.n_leaves > 1 and (counts is None or tree.n_leaves in counts):
+        own = refined_quality(plan, fused, tree.leaves[places[root.samples]])
+        if by_valleys := _leaves_win(own, found[best], are_fewer=tree.n_leaves < best):
+            best, found[tree.n_leaves] = tree.n_leaves, own
+
+    is_fitted = False
+    if not by_valleys:
+        if root.landmarks is not None:
+            training = choose_training(plan, data, best)
+            shared = Run.on(training.views)
+        *_, run = engine.walk(plan.stages, shared, best, [plan.seed])
+        top = labels_of(run, training, data, samples, plan.seed)
+        tree, n_used = grow_tree(pool, top), len(np.unique(top))
+        is_fitted, best = tree.n_leaves == n_used == best, n_used
+    del pool
+    if not is_fitted:
+        if root.landmarks is not None:
+            landmarks = np.union1d(root.landmarks, samples[_of_each_leaf(tree, plan)])
+            training = Training.of(plan, data, landmarks, tree.n_leaves)
+            shared = Run.on(training.views)
+        start = tree.leaves[places[training.samples]]
+        *_, run = engine.walk(plan.stages, shared, tree.n_leaves, [plan.seed], start=start)
+    levels = _levels(tree, best)
+    # Landmarks that were drawn leaf by leaf leave a wider, uniform draw nothing to add.
+    state = finish(run, training, data, plan, levels, tree.links, extends=is_fitted)
+    table = pd.DataFrame(found.values(), index=pd.Index(found, name="k")).sort_index()
+    return Search(state.at_level(best), table, by_valleys)
+
+
+def _leaves_win(leaves: GraphQuality, cut: GraphQuality, *, are_fewer: bool) -> bool:
+    """Tell whether the groups that valleys separate are preferred to the best cut.
+
+    Further splits have passed a test, and may each show in one view alone, or concern too few of
+    the searched samples for a sharp centre. So they lose only if they shred the neighbour graph.
+    """
+    if are_fewer:
+        return leaves.score >= cut.score
+    own, other = (each.cohesion * each.entropy**_FINER_POWER for each in (leaves, cut))
+    return bool(own >= _FINER_NEEDS * other)
+
+
+def _of_each_leaf(tree: Tree, plan: Plan) -> Array:
+    """Return as many samples of each leaf, so that a rare one has a say in the components."""
+    quota = max((plan.landmarks or 0) // tree.n_leaves, _MIN_LEAF_LANDMARKS)
+    return np.concatenate([np.flatnonzero(tree.leaves == n)[:quota] for n in range(tree.n_leaves)])
+
+
+def _levels(tree: Tree, best: int) -> list[Array]:
+    """Return each leaf's cluster at the best level, the finest, and those that stand out most."""
+    if tree.n_leaves == 1:
+        return [np.zeros(1, dtype=np.intp)]
+    by_gap = tree.n_leaves - 1 - np.argsort(-np.diff(tree.linkage[:, 2]), kind="stable")
+    counts = list(dict.fromkeys([best, tree.n_leaves, *by_gap.tolist()]))[:MAX_LEVELS]
+    return [cut_tree(tree.linkage, count).ravel() for count in sorted(counts)]
