@@ -14,6 +14,7 @@ from imvc.evaluation.fitted import count_clusters, views_behind
 from imvc.model.pipeline import Pipeline
 from imvc.numerics.effects import Effects, class_effects
 from imvc.numerics.linalg import dense, with_entries
+from imvc.numerics.partitions import first_of_each
 from imvc.numerics.types import Array, Matrix
 
 MAX_DIMENSIONS = 50
@@ -89,8 +90,8 @@ def split_markers(model: Pipeline, views: Any, *, top: int = 5, mask: Any = None
     shuffled = np.random.default_rng(0).permutation(data.n_samples)
     for (level, _), siblings in model.splits_.groupby(["level", "parent"])["cluster"]:
         labels, clusters = levels[f"k{level}"], siblings.to_numpy()
-        drawn = [shuffled[labels[shuffled] == each][:_N_SIBLING_SAMPLES] for each in clusters]
-        samples = np.sort(np.concatenate(drawn))
+        inside = shuffled[np.isin(labels[shuffled], clusters)]
+        samples = np.sort(inside[first_of_each(labels[inside], _N_SIBLING_SAMPLES)])
         for view in feature_views(data.take(samples)):
             own, names = clusters.searchsorted(labels[samples[view.rows]]), feature_names(view)
             effects = np.nan_to_num(class_effects(view.values, own, len(clusters)).effect)

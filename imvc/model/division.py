@@ -13,7 +13,7 @@ from imvc.model.hierarchy import SPLIT_SIGNIFICANCE, Link
 from imvc.numerics.centres import discriminant
 from imvc.numerics.linalg import TINY, column_moments, dense
 from imvc.numerics.neighbors import squared_distances
-from imvc.numerics.partitions import sparse_members
+from imvc.numerics.partitions import first_of_each, sparse_members
 from imvc.numerics.subclusters import (
     LocalScores,
     column_factors,
@@ -163,8 +163,9 @@ def _distances(pool: Pool, labels: Array) -> Array:
     """Return the distances between the leaves' centres, in the views that both have."""
     k = labels.max() + 1
     squares, weights = np.zeros((2, k, k))
-    for view, weight in zip(pool.views, pool.weights, strict=True):
-        some, own = view.values[:_N_TESTED], labels[view.rows]
+    drawn = first_of_each(labels, _N_BALANCED)
+    for view, weight in zip(pool.views.take(drawn), pool.weights, strict=True):
+        some, own = view.values[:_N_TESTED], labels[drawn[view.rows]]
         factors = column_factors(some)[1]
         sizes = np.bincount(own, minlength=k)
         centres = dense(sparse_members(own, k) @ view.values) * factors

@@ -23,6 +23,7 @@ from imvc.model.pooling import labels_of, pool_of, pooled_samples
 from imvc.model.separation import GraphQuality
 from imvc.model.state import FittedState
 from imvc.model.training import Plan, Training, choose_training
+from imvc.numerics.partitions import first_of_each
 from imvc.numerics.types import Array
 
 SEARCH_SAMPLES = 3_000
@@ -81,7 +82,9 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
     del pool
     if not is_fitted:
         if root.landmarks is not None:
-            landmarks = np.union1d(root.landmarks, samples[_of_each_leaf(tree, plan)])
+            # With as many samples of each leaf, a rare one has a say in the components.
+            quota = max((plan.landmarks or 0) // tree.n_leaves, _MIN_LEAF_LANDMARKS)
+            landmarks = np.union1d(root.landmarks, samples[first_of_each(tree.leaves, quota)])
             training = Training.of(plan, data, landmarks, tree.n_leaves)
             shared = Run.on(training.views)
         start = tree.leaves[places[training.samples]]
@@ -103,12 +106,6 @@ def _leaves_win(leaves: GraphQuality, cut: GraphQuality, *, are_fewer: bool) -> 
         return leaves.score >= cut.score
     own, other = (each.cohesion * each.entropy**_FINER_POWER for each in (leaves, cut))
     return bool(own >= _FINER_NEEDS * other)
-
-
-def _of_each_leaf(tree: Tree, plan: Plan) -> Array:
-    """Return as many samples of each leaf, so that a rare one has a say in the components."""
-    quota = max((plan.landmarks or 0) // tree.n_leaves, _MIN_LEAF_LANDMARKS)
-    return np.concatenate([np.flatnonzero(tree.leaves == n)[:quota] for n in range(tree.n_leaves)])
 
 
 def _levels(tree: Tree, best: int) -> list[Array]:

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from imvc.numerics.linalg import dense, with_entries
+from imvc.numerics.partitions import sparse_members
 from imvc.numerics.types import Array, Matrix
 
 _BLOCK_CELLS = 2**18
@@ -48,7 +48,7 @@ def class_effects(values: Matrix, labels: Array, n_classes: int) -> Effects:
 def _moments(values: Matrix, labels: Array, n_classes: int) -> tuple[Array, Array, Array, Array]:
     """Return each class's counts and sums, and the columns' sums of squares, about an origin."""
     n, width = values.shape
-    members = sparse.csc_array((np.ones(n), labels, np.arange(n + 1)), shape=(n_classes, n))
+    members = sparse_members(labels, n_classes)
     counts = np.repeat(members.sum(axis=1)[:, None], width, axis=1)
     if not isinstance(values, np.ndarray):
         empty = np.isnan(values.data)

@@ -18,8 +18,15 @@ def weighted_means(values: Matrix, weights: Array) -> Array:
 
 def sparse_members(labels: Array, n_clusters: int) -> Sparse:
     """Return the (k, n) indicator of `labels`, whose products sum each cluster's rows."""
-    parts = np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)
-    return sparse.csr_array(sparse.csc_array(parts, shape=(n_clusters, len(labels))))
+    parts = np.ones(len(labels)), labels, np.arange(len(labels) + 1)
+    return sparse.csc_array(parts, shape=(n_clusters, len(labels)))
+
+
+def first_of_each(labels: Array, count: int) -> Array:
+    """Return the ascending positions of each cluster's first `count` samples."""
+    order = np.argsort(labels, kind="stable")
+    turns = np.arange(len(labels)) - labels[order].searchsorted(labels[order])
+    return np.sort(order[turns < count])
 
 
 def nearest_members(distances: Array) -> Array:

@@ -12,7 +12,7 @@ from imvc.report.palettes import GREY, INK, SOFT, colors
 from imvc.report.wording import stated_p
 
 _WIDTH, _INDENT = 1010, 20
-_SAMPLES_AT, _SUPPORT_AT, _MARKERS_AT = 330, 350, 630
+_SAMPLES_AT, _SUPPORT_AT, _MARKERS_AT = 290, 305, 540
 
 
 class _Branch(NamedTuple):
@@ -52,8 +52,9 @@ def draw_tree(model: Pipeline, markers: pd.DataFrame) -> Drawing:
             if (own := named.get((split.level, split.cluster))) is not None:
                 room = (_WIDTH - MARGIN - _MARKERS_AT) / len(own)
                 for place, row in enumerate(own.itertuples()):
-                    text = f"{row.feature} {row.effect:+.1f}"
-                    canvas.text(_MARKERS_AT + place * room, y, text, room=room - 6)
+                    left = _MARKERS_AT + place * room
+                    canvas.text(left + 32, y, f"{row.effect:+.1f}", "end", color=SOFT)
+                    canvas.text(left + 37, y, row.feature, room=room - 42)
             draw(children, x + _INDENT)
 
     draw(_branches(model), MARGIN + 4)
