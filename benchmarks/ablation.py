@@ -2,9 +2,9 @@
 
     python benchmarks/ablation.py [VARIANT...] [--jobs N]
 
-It prints mean ARI x 100 on the suite, the field sets and generated situations, and each variant's
-change. The left-out score gives every set the variant that does best on all the other sets. It
-shows what choosing these constants on the sets is worth, but not what designing on them was.
+It prints mean ARI x 100 on the suite, the field sets and two groups of generated data, and each
+variant's change. The left-out score gives every set the variant that does best on all the others.
+It shows what choosing these constants on the sets is worth, but not what designing on them was.
 """
 
 import argparse
@@ -52,6 +52,7 @@ VARIANTS = {
     "no merging start": lambda: {"starts.first_starts": without_start(2)},
     "no mixture start": lambda: {"starts._MIXTURE_FROM": 1e12},
     "no recombination": lambda: {"starts.recombined": lambda *_: []},
+    "no valley start": lambda: {"starts.by_valleys": lambda *_: None},
     "no margin": lambda: {"merit._MARGIN_WEIGHT": 0},
     "no modularity": lambda: {"merit._GRAPH_WEIGHT": 0},
     "no curved clusters": lambda: {"search._is_curved": lambda *_: False},
@@ -61,8 +62,25 @@ VARIANTS = {
 }
 
 
+def stretched(seed):
+    """Return one dominant cluster and a few small ones, all stretched along two shared factors."""
+    rng = np.random.default_rng(seed)
+    k, width = rng.integers(2, 6), rng.choice([3, 8, 20, 60])
+    classes = np.repeat(np.arange(k), [rng.integers(300, 900), *rng.integers(12, 80, k - 1)])
+    factors, views = rng.uniform(0.3, 1) * rng.normal(size=(len(classes), 2)), []
+    for _ in range(rng.integers(2, 4)):
+        centres = rng.uniform(6, 9) / np.sqrt(min(width, 25)) * rng.normal(size=(k, width))
+        noise = factors @ rng.normal(size=(2, width)) + rng.normal(size=(len(classes), width))
+        views.append(centres[classes] + noise)
+    missing = imvc.simulate_missing((len(classes), len(views)), 0.3, random_state=seed)
+    return views, missing.mask, classes
+
+
 def cases(group, name):
     """Yield (views, mask, classes) for each of a set's cases."""
+    if group == "stretched":
+        yield from (stretched(1_000 + N_CASES * name + case) for case in range(N_CASES))
+        return
     if group == "situations":
         for case in range(N_CASES):
             rng = np.random.default_rng(FRESH_SEEDS + case)
@@ -88,7 +106,7 @@ def measure(group, name, variants):
                 model = imvc.make("auto", len(set(classes)), random_state=seed, **changes)
                 found = imvc.score(classes, model.fit_predict(data))
             scores = {key: 100 * found[key] for key in ("ari", "accuracy")}
-            records.append({"group": group, "set": name, "variant": variant} | scores)
+            records.append({"group": group, "set": str(name), "variant": variant} | scores)
     return records
 
 
@@ -98,6 +116,7 @@ def main(variants, jobs):
         (g, path.stem) for g in ("suite", "field") for path in sorted((folder / g).glob("*.npz"))
     ]
     sets += [("situations", each.__name__) for each in runpy.run_path(SITUATIONS)["ALL"]]
+    sets += [("stretched", number) for number in range(12)]
     parts = Parallel(jobs)(delayed(measure)(*each, variants) for each in sets)
     means = pd.DataFrame([r for part in parts for r in part]).groupby(["group", "set", "variant"])
     ari, accuracy = (means[key].mean().unstack()[variants] for key in ("ari", "accuracy"))

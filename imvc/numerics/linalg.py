@@ -91,6 +91,11 @@ def column_moments(matrix: Matrix) -> tuple[Array, Array]:
     return means, np.where(deviations > rounding * np.abs(means), deviations, 0)
 
 
+def total_variance(matrix: Matrix) -> float:
+    """Return the sum of the columns' variances."""
+    return float(np.sum(column_moments(matrix)[1] ** 2))
+
+
 def side_by_side(matrices: Sequence[Matrix]) -> Matrix:
     """Join matrices column-wise, in whichever storage holds most of the cells."""
     sparse_width = sum(m.shape[1] for m in matrices if sparse.issparse(m))

@@ -23,11 +23,12 @@ from imvc.numerics.partitions import weighted_means
 from imvc.numerics.types import Array, Matrix
 from imvc.numerics.valleys import Valley, valley_between
 
-_N_AXES = 10
+N_AXES = 10
+N_PARTS = 16
+
 _N_LEARNED = 3_000
 _N_LINKED = 500
 _REMOTE_SHARE = 0.35
-_N_PARTS = 16
 _MIN_PART_SIZE = 10
 _N_NEIGHBORS = 3
 _LONE_COLUMN_SHARE = 1 / 3
@@ -72,7 +73,7 @@ def local_scores(values: Matrix, discrete: Array, learned_on: Array | None = Non
 
     def projected(some: Matrix) -> LocalScores:
         scaled = scale_columns(some, factors)
-        axes = principal_axes(scaled, _N_AXES, centre=means * factors, n_power=3)[1]
+        axes = principal_axes(scaled, N_AXES, centre=means * factors, n_power=3)[1]
         weights = (axes * factors[:, None]).astype(values.dtype)
         return LocalScores(values @ weights - means @ weights, axes[discrete])
 
@@ -90,7 +91,7 @@ def local_scores(values: Matrix, discrete: Array, learned_on: Array | None = Non
 def small_parts(points: Array) -> tuple[Array, Array]:
     """Cut the points into more parts than they have groups; return the labels and centres."""
     linked = points[_with_remote(_remoteness(points), _N_LINKED)]
-    n_parts = int(np.clip(len(points) // _MIN_PART_SIZE, 2, _N_PARTS))
+    n_parts = int(np.clip(len(points) // _MIN_PART_SIZE, 2, N_PARTS))
     parts = fcluster(ward(linked), n_parts, "maxclust") - 1
     centres = weighted_means(linked, one_hot(parts, parts.max() + 1)).astype(points.dtype)
     used, labels = np.unique(squared_distances(centres, points).argmin(axis=0), return_inverse=True)

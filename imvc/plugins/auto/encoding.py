@@ -6,11 +6,11 @@ import numpy as np
 
 from imvc import Context, Kind, View
 from imvc.numerics.kernels import center_kernel, kernel_eigen
-from imvc.numerics.linalg import dense, row_squares, scatter_rows, to_csr
+from imvc.numerics.linalg import dense, row_squares, scatter_rows
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
 from imvc.plugins.auto.normalization import learn_normalization, normalized
-from imvc.plugins.auto.preparation import learn_preparation, prepared
+from imvc.plugins.auto.preparation import as_sparse, learn_preparation, prepared
 from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
 from imvc.plugins.auto.reduction import FLOOR, Reduction, components, topics
 from imvc.plugins.auto.screening import correlated_columns
@@ -114,8 +114,7 @@ def _precomputed(view: View, width: int) -> Encoding:
 def _counts(raw: Matrix, values: Matrix, scale: float | str | None) -> Sparse | None:
     if scale is None or isinstance(scale, str):
         return None if scale is None else raw
-    rows = to_csr(values) if isinstance(values, np.ndarray) else values
-    return (rows * scale).astype(np.float32)
+    return (as_sparse(values) * scale).astype(np.float32)
 
 
 def _is_shallow(values: Matrix) -> bool:

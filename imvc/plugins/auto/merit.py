@@ -16,7 +16,7 @@ _GRAPH_WEIGHT = 1.1
 
 
 class Merit:
-    """The sum of three terms. The first and last lean towards even sizes, and the margin does not.
+    """The sum of three terms. Only the margin does not lean towards even sizes.
 
     - How much likelier each view is under Gaussians with one covariance than under one Gaussian.
     - The log of the Mahalanobis distance from each sample's cluster to the nearest other, which

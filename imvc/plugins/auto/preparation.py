@@ -83,13 +83,13 @@ class DampedTfidf(Preparation):
     action = "damped TF-IDF"
 
     def learn(self, values: Matrix, context: Context) -> Any:
-        counts = _sparse(values)
+        counts = as_sparse(values)
         unit = float(np.median(counts.data)) if counts.nnz else 1.0
         learned = {"unit": unit, "idf": inverse_frequencies(counts)}
         return learned | {"padding": float(row_squares(self._weighted(counts, learned)).mean())}
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
-        return _damped(self._weighted(_sparse(values), learned), learned["padding"])
+        return _damped(self._weighted(as_sparse(values), learned), learned["padding"])
 
     def _weighted(self, counts: Sparse, learned: Any) -> Sparse:
         logs = np.log1p(np.maximum(counts.data, 0) / learned["unit"])
@@ -256,7 +256,8 @@ def _each_entry(values: Matrix, function: Callable[[Array], Array]) -> Matrix:
     return with_entries(values, function(np.maximum(values.data, 0)))
 
 
-def _sparse(values: Matrix) -> Sparse:
+def as_sparse(values: Matrix) -> Sparse:
+    """Return CSR values, without copying those that already are."""
     return to_csr(values) if isinstance(values, np.ndarray) else values
 
 

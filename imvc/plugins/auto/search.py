@@ -13,15 +13,18 @@ from imvc.plugins.auto.subspace import joint_components
 
 _TRIAL_ROUNDS = 4
 _CLEANER_BY = 1.5
+# The merit overrates a cut through a large cluster, which a start from valleys never makes.
+_VALLEY_CREDIT = 0.45
 
 
 class PartitionSearch(Refine):
     """Start from several partitions, refine each briefly, and refine the best to the end.
 
     The starts are spectral clustering, k-means, a merging of smaller parts, and a Gaussian
-    mixture. Two last ones merge the groups of samples that all of those keep together. A partition
-    is judged by the views' likelihood, the margins between its clusters and its modularity. The
-    refinement is that of the stage ``refine``.
+    mixture. Two more merge the groups of samples that all of those keep together. The last, which
+    wins a close contest, is the groups that density valleys separate, if there are enough. A
+    partition is judged by the views' likelihood, the margins between its clusters and its
+    modularity. The refinement is that of the stage ``refine``.
 
     If the spectral clusters cut far fewer edges than the winner does, then they are kept, and each
     is modelled by a chain of small Gaussians. So rings are found, and new samples placed in them.
@@ -63,7 +66,12 @@ class PartitionSearch(Refine):
         trials = each_of(attempt, first, consensus.views)
         context.record(len(trials), len(first) + 2)
         trials += each_of(attempt, starts.recombined(trials, embedding, graph, k), consensus.views)
-        best = max(trials, key=Merit(refiner, joint, graph))
+        merits = list(map(merit := Merit(refiner, joint, graph), trials))
+        if (separated := starts.by_valleys(joint, k)) is not None:
+            trials.append(attempt(separated))
+            n_used, value = merit(trials[-1])
+            merits.append((n_used, value + _VALLEY_CREDIT))
+        best = trials[merits.index(max(merits))]
         if _is_curved(graph, k, first[0], best):
             return self._finish(consensus, refiner.follow(first[0], context.rng), context)
         return self._finish(consensus, refiner.refine(best, self.max_iter), context)

@@ -1,6 +1,7 @@
 """Starting partitions, each from a different idea of what a cluster is."""
 
 import numpy as np
+from scipy.cluster.hierarchy import average, cut_tree
 
 from imvc.numerics.eigen import top_eigen
 from imvc.numerics.graphs import normalized_affinity
@@ -8,6 +9,7 @@ from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import one_hot, reciprocal, row_squares, unit_rows
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import flows_between, weighted_means
+from imvc.numerics.subclusters import N_AXES, N_PARTS, LocalScores, separated_groups
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto.merging import (
     Gain,
@@ -23,16 +25,18 @@ _N_MIXTURES = 8
 _MIXTURE_FROM = 40
 _N_MIXTURE_SAMPLES = 600
 _SIZE_WEIGHT = 0.7
+# A valley needs little proof where the number of clusters is known.
+_SIGNIFICANCE = 0.03
 
 
 def eigenvectors(graph: Matrix, k: int) -> Array:
-    """Return the graph's leading eigenvectors: `k`, and some more."""
+    """Return the graph's `k` leading eigenvectors. Some more are found, to see the gap."""
     affinity, width = normalized_affinity(graph), k + min(k // 2 + 1, 10)
     values, vectors = top_eigen(affinity, width, tol=_TOLERANCE)
     # Long, thin clusters have many eigenvalues near 1, and need more care to tell apart.
     if (needed := 0.03 * (1 - values[-1])) < _TOLERANCE / 3:
         _, vectors = top_eigen(affinity, width, start=vectors, tol=max(needed, 2e-5), max_rounds=30)
-    return vectors
+    return vectors[:, :k]
 
 
 def first_starts(
@@ -51,7 +55,7 @@ def first_starts(
     """
     n_parts = min(k + min(k + 2, _MAX_EXTRA_PARTS), len(joint))
     starts = [
-        _cut(unit_rows(spectral[:, :k]), k, rng, n_init=4),
+        _cut(unit_rows(spectral), k, rng, n_init=4),
         _cut(embedding, k, rng, n_init=4),
         _merged(graph, _cut(embedding, n_parts, rng), k, information_gain),
     ]
@@ -71,6 +75,18 @@ def recombined(partitions: list[Array], embedding: Matrix, graph: Matrix, k: int
     nearest = squared_distances(embedding, weighted_means(embedding, members)).argmin(axis=1)
     cells = np.where(members.any(axis=1), members.argmax(axis=1), nearest)
     return [_merged(graph, cells, k, gain) for gain in (information_gain, normalized_cut_gain)]
+
+
+def by_valleys(joint: Array, k: int) -> Array | None:
+    """Return the groups that density valleys separate, linked down to `k`; None if too few."""
+    if k > N_PARTS:
+        return None
+    points = joint[:, :N_AXES]
+    groups = separated_groups(LocalScores(points, np.empty((0, points.shape[1]))), _SIGNIFICANCE)
+    if groups.max() + 1 < max(k, 2):
+        return None
+    centres = weighted_means(joint, one_hot(groups, groups.max() + 1))
+    return cut_tree(average(centres), k).ravel()[groups]
 
 
 def _cut(space: Matrix, k: int, rng: np.random.Generator, n_init: int = 1) -> Array:

@@ -6,7 +6,7 @@ from scipy.linalg import eigvalsh
 from imvc import Views
 from imvc.numerics.eigen import orthonormal
 from imvc.numerics.graphs import normalized_affinity
-from imvc.numerics.linalg import column_moments, dense
+from imvc.numerics.linalg import dense, total_variance
 from imvc.numerics.types import Array
 from imvc.plugins.auto.encoding import Encoding
 from imvc.plugins.auto.neighborhoods import FULL_AGREEMENT, agreement, soft_graph
@@ -52,7 +52,7 @@ def own_structure(encoding: Encoding, rng: np.random.Generator) -> float:
 
 def total_variances(views: Views) -> Array:
     """Return the views' weights, as the stages after ``adaptive-scores`` read them."""
-    variances = np.array([np.sum(column_moments(view.values)[1] ** 2) for view in views])
+    variances = np.array([total_variance(view.values) for view in views])
     return np.maximum(variances / (variances.max() or 1), 1e-6)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from imvc import Context, Positive, Representation, View, Views
 from imvc.numerics.graphs import laplacian
-from imvc.numerics.linalg import TINY, column_moments, dense
+from imvc.numerics.linalg import TINY, dense, total_variance
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Sparse
 from imvc.plugins.auto.neighborhoods import agreement, probe_samples, smoothness, view_graph
@@ -55,8 +55,7 @@ class LocalWhitening(Representation):
                 ridge = self.ridge + 4 * view.n_features / view.n_observed
                 ridge += _DOUBT * (1 / (supports[position] + 1e-3) - 1 / 1.001)
                 whitening = _whitening(probes[position], graph, ridge)
-            variance = float(np.sum(column_moments(view.values)[1] ** 2))
-            learned = learn_normalization(view.values @ whitening, variance)
+            learned = learn_normalization(view.values @ whitening, total_variance(view.values))
             self.maps_.append({"whitening": whitening} | learned)
         return self.apply(views)
 
