@@ -1,6 +1,7 @@
 # The classic methods that begin with `adaptive-scores`, beside `concat` with and without that stage.
 #
 #     imvc bench benchmarks/classic_survey.yaml -o results/classic
+#     python benchmarks/by_kind.py results/classic
 data:
   - each: $IMVC_DATA/suite/*.npz
     masks: true

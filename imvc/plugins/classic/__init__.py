@@ -224,14 +224,7 @@ _METHODS = [
     ),
     _method(
         "elm",
-        [
-            _SCORES,
-            "random-features",
-            "neighbor-fill",
-            {"linear-kernel": {"rank": 50}},
-            "mvkkm",
-            "argmax",
-        ],
+        [_SCORES, "random-features", "pca", "neighbor-fill", "linear-kernel", "mvkkm", "argmax"],
         summary="Weighted kernel k-means behind a random, untrained layer for each view.",
         paper="After Wang, Dou, Liu, Lv and Li, Neurocomputing 2016",
     ),
