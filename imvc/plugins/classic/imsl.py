@@ -110,10 +110,8 @@ class Imsl(Fusion):
         above, below = summed.clip(min=0), TINY - summed.clip(max=0)
         for _ in range(_INDICATOR_STEPS):
             crowding = indicator @ (indicator.T @ indicator * (self.orthogonality / size))
-            gains = above + self.orthogonality * indicator
-            indicator = indicator * np.sqrt(
-                np.sqrt(gains / (below + counts * indicator + crowding))
-            )
+            gains, losses = above + self.orthogonality * indicator, below + counts * indicator
+            indicator = indicator * np.sqrt(np.sqrt(gains / (losses + crowding)))
         overlaps = indicator.T @ indicator - size * np.eye(indicator.shape[1])
         penalty = self.orthogonality / (2 * size) * np.sum(overlaps**2)
         return indicator, float(np.vdot(counts * indicator, indicator) + penalty)
@@ -121,7 +119,6 @@ class Imsl(Fusion):
     def _gram(self, design: Array, counts: Array) -> Array:
         """Return the matrix of the objective's quadratic form in one view's projection."""
         graph = knn_graph(Metric(design[:, :-1]), self.n_neighbors, "binary")
-        links = laplacian(graph) * (len(design) / (graph.sum() or 1)) + sparse.diags_array(
-            counts - 1.0
-        )
+        mean_degree = graph.sum() / len(design) or 1
+        links = laplacian(graph) / mean_degree + sparse.diags_array(counts - 1.0)
         return design.T @ (design + self.smoothness * (links @ design))

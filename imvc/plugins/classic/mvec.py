@@ -64,13 +64,12 @@ class Mvec(Fusion):
         n, k = views.n_samples, context.n_clusters
         sparsity = self.error_penalty * k / (n * len(views))
         stacked = shares.reshape(-1, n)
-        inverse = np.linalg.inv(stacked.T.astype(float) @ stacked + 2 * np.eye(n)).astype(
-            mean.dtype
-        )
+        system = stacked.T.astype(float) @ stacked + 2 * np.eye(n)
+        inverse = np.linalg.inv(system).astype(mean.dtype)
         embedding, penalty = spectral_embedding(mean.astype(float), k), _FIRST_PENALTY
         graph = stochastic = stochastic_rows(mean)
         rebuilt = shares @ graph
-        # The multipliers are divided by the penalty.
+        # The multipliers of the fit, the low-rank copy and the stochastic copy, over the penalty.
         duals = [np.zeros_like(each) for each in (shares, graph, graph)]
 
         def step() -> float:
