@@ -5,9 +5,9 @@ import pandas as pd
 
 from imvc.evaluation.fitted import count_clusters
 from imvc.model.pipeline import Pipeline
+from imvc.model.separation import IDLE_WEIGHT
 
 IDLE_AGREEMENT = 0.1
-_IDLE_WEIGHT = 0.05
 
 
 def view_contributions(model: Pipeline) -> pd.DataFrame:
@@ -37,5 +37,5 @@ def shaping_views(model: Pipeline) -> list[str]:
     table = view_contributions(model).sort_values("contribution", ascending=False, kind="stable")
     shapes = table["agreement"] >= IDLE_AGREEMENT
     if "weight" in table:
-        shapes &= table["weight"] >= _IDLE_WEIGHT * table["weight"].max()
+        shapes &= table["weight"] >= IDLE_WEIGHT * table["weight"].max()
     return list(table.index[shapes])

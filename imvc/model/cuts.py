@@ -26,8 +26,7 @@ def refined_quality(plan: Plan, fused: Run, start: Array) -> GraphQuality:
     """Have the last stage refine some labels, and score the result."""
     used, start = np.unique(start, return_inverse=True)
     (run,) = engine.walk(plan.stages, fused, len(used), [plan.seed], start=start)
-    labels = run.value.memberships.argmax(axis=1)
-    return graph_quality(run.features, run.value.affinity, labels, len(used))
+    return graph_quality(run.features, run.value)
 
 
 def score_cuts(

@@ -165,6 +165,8 @@ def _distances(pool: Pool, labels: Array) -> Array:
     squares, weights = np.zeros((2, k, k))
     drawn = first_of_each(labels, _N_BALANCED)
     for view, weight in zip(pool.views.take(drawn), pool.weights, strict=True):
+        if not view.n_observed:
+            continue
         some, own = view.values[:_N_TESTED], labels[drawn[view.rows]]
         factors = column_factors(some)[1]
         sizes = np.bincount(own, minlength=k)

@@ -1,6 +1,8 @@
 """The samples in which a tree is sought, and the form in which they are searched."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
+from operator import attrgetter, call
 from typing import Any
 
 import numpy as np
@@ -16,16 +18,17 @@ from imvc.model.batches import adapted
 from imvc.model.blocks import BLOCK_SAMPLES
 from imvc.model.division import Pool
 from imvc.model.engine import Run
+from imvc.model.equal_rows import equalized
 from imvc.model.keywords import parameter_routes
+from imvc.model.separation import weighted_views
 from imvc.model.training import Plan, Training
-from imvc.numerics.linalg import dense, to_csr
+from imvc.numerics.linalg import column_moments, dense, reciprocal, to_csr
 from imvc.numerics.threads import Result, threaded_map
 from imvc.numerics.types import Array, Matrix
 
 MAX_POOLED = 200_000
 _MIN_POOLED = 10_000
 _MAX_VALUES = 100_000_000
-_MUTED_BELOW = 0.05
 _N_PROBE_ROWS = 300
 _MAX_LEVELS = 10
 _NARROW_UP_TO = 200
@@ -68,11 +71,10 @@ def pool_of(plan: Plan, data: Views, samples: Array, root: Training, fused: Run)
             for view in first
             if len(discrete[view.name]) > _NARROW_UP_TO or not discrete[view.name].any()
         }
-    are_sparse = [_is_sparse(view.values) for view in first]
+    compactions = [_compaction(view.values) for view in first]
 
     def compact(views: Views) -> Views:
-        pairs = zip(views, are_sparse, strict=True)
-        return views.with_values(_compact(view.values, is_sparse) for view, is_sparse in pairs)
+        return views.with_values(map(call, compactions, (view.values for view in views)))
 
     if root.landmarks is None:
         blocks = [compact(first)]
@@ -80,22 +82,25 @@ def pool_of(plan: Plan, data: Views, samples: Array, root: Training, fused: Run)
         stages = adapted(stages, root.schema, data, plan.seed)
         blocks = _mapped(stages, root, data, samples, keep_sparse, compact)
     weights = fused.value.view_weights
-    weights = np.ones(len(data)) if weights is None else weights / weights.max()
-    heard = {name for name, w in zip(data.names, weights, strict=True) if w >= _MUTED_BELOW}
-    return Pool(_stacked(blocks), weights, {n: c for n, c in discrete.items() if n in heard})
-
-
-def labels_of(run: Run, training: Training, data: Views, samples: Array, seed: int) -> Array:
-    """Return the clusters in which a finished run places `samples`."""
-    if training.landmarks is None:
-        memberships = run.value.memberships
-        return memberships.argmax(axis=1)[slice(None) if training.first is None else training.first]
-    stages = adapted(run.stages, training.schema, data, seed)
-    keep_sparse = stages[0].takes_any_storage
-    blocks = _mapped(
-        stages, training, data, samples, keep_sparse, lambda c: c.memberships.argmax(1)
+    weighted = set(compress(data.names, weighted_views(fused.value)))
+    return Pool(
+        _stacked(blocks),
+        np.ones(len(data)) if weights is None else weights,
+        {name: columns for name, columns in discrete.items() if name in weighted},
     )
-    return np.concatenate(blocks)
+
+
+def labels_of(run: Run, root: Training, data: Views, samples: Array, seed: int) -> Array:
+    """Return the clusters of `samples` by a finished run. Its training samples keep theirs."""
+    labels = np.empty(data.n_samples, dtype=np.intp)
+    if root.landmarks is not None:
+        stages = adapted(run.stages, root.schema, data, seed)
+        keep_sparse = stages[0].takes_any_storage
+        blocks = _mapped(stages, root, data, samples, keep_sparse, attrgetter("memberships"))
+        labels[samples] = np.vstack(blocks).argmax(axis=1)
+    own = run.value if root.first is None else equalized(run.value, root.first)
+    labels[root.samples] = own.memberships.argmax(axis=1)
+    return labels[samples]
 
 
 def _mapped(
@@ -120,15 +125,17 @@ def _discrete_columns(view: View) -> Array:
     return np.count_nonzero(np.diff(first, axis=0), axis=0) < min(_MAX_LEVELS, len(first) / 3)
 
 
-def _is_sparse(values: Matrix) -> bool:
-    is_wide = values.shape[1] > _NARROW_UP_TO
-    return is_wide and bool(np.mean(dense(values[:_N_PROBE_ROWS]) != 0) < _SPARSE_BELOW)
-
-
-def _compact(values: Matrix, is_sparse: bool) -> Matrix:
-    if is_sparse:
-        return (values if sparse.issparse(values) else to_csr(values)).astype(np.float32)
-    return dense(values).astype(np.float32)
+def _compaction(first: Matrix) -> Callable[[Matrix], Matrix]:
+    """Return a map of rows like these to single precision, and to the storage that suits them."""
+    means, deviations = column_moments(first)
+    is_thin = np.mean(dense(first[:_N_PROBE_ROWS]) != 0) < _SPARSE_BELOW
+    if is_thin and first.shape[1] > _NARROW_UP_TO:
+        factor = 1 / (deviations.max() or 1)
+        return lambda rows: (factor * (rows if sparse.issparse(rows) else to_csr(rows))).astype(
+            "f4"
+        )
+    factors = reciprocal(np.where(deviations > 0, deviations, abs(means) + deviations.max()))
+    return lambda rows: ((dense(rows) - means) * factors).astype("f4")
 
 
 def _stacked(blocks: list[Views]) -> Views:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from imvc.core.data import Views
+from imvc.core.data import Consensus, Views
 from imvc.numerics.centres import held_out_scores
 from imvc.numerics.linalg import TINY, reciprocal
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import cut_ratio, flows_between
-from imvc.numerics.types import Array, Matrix
+from imvc.numerics.types import Array
+
+IDLE_WEIGHT = 0.05
 
 
 class Quality(NamedTuple):
@@ -55,18 +57,30 @@ def quality(features: Views, labels: Array, n_clusters: int) -> Quality:
     contributions = np.multiply(kappas, sizes)
     agreement = float(contributions @ kappas / (contributions.sum() + TINY))
     entropy = float(entr(shares).sum())
-    score = agreement**2 * clarity ** _clarity_power(features) * entropy**0.5
+    score = agreement**2 * clarity ** _clarity_power(len(features)) * entropy**0.5
     return Quality(score, agreement, clarity, entropy)
 
 
-def graph_quality(features: Views, graph: Matrix, labels: Array, n_clusters: int) -> GraphQuality:
-    """Score a partition by its cut through a graph as well."""
+def graph_quality(features: Views, consensus: Consensus) -> GraphQuality:
+    """Score the labels of a consensus by their cut through its graph as well."""
+    labels, n_clusters = consensus.memberships.argmax(axis=1), consensus.memberships.shape[1]
     _, agreement, clarity, entropy = quality(features, labels, n_clusters)
-    cohesion = max(1 - cut_ratio(flows_between(graph, labels, n_clusters)), 0.0)
-    score = agreement * clarity ** _clarity_power(features) * cohesion * entropy**0.5
+    cohesion = max(1 - cut_ratio(flows_between(consensus.affinity, labels, n_clusters)), 0.0)
+    n_views = int(weighted_views(consensus).sum())
+    score = agreement * clarity ** _clarity_power(n_views) * cohesion * entropy**0.5
     return GraphQuality(score, agreement, clarity, cohesion, entropy)
 
 
-def _clarity_power(features: Views) -> int:
+def weighted_views(consensus: Consensus) -> Array:
+    """Tell for each view whether the fusion gave it a weight to speak of."""
+    weights = consensus.view_weights
+    return (
+        np.ones(len(consensus.views), bool)
+        if weights is None
+        else weights >= IDLE_WEIGHT * weights.max()
+    )
+
+
+def _clarity_power(n_views: int) -> int:
     """A lone view agrees with any cut through itself, so clarity must do agreement's work too."""
-    return 2 if len(features) == 1 else 1
+    return 2 if n_views == 1 else 1

@@ -72,11 +72,8 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
 
     is_fitted = False
     if not by_valleys:
-        if root.landmarks is not None:
-            training = choose_training(plan, data, best)
-            shared = Run.on(training.views)
         *_, run = engine.walk(plan.stages, shared, best, [plan.seed])
-        top = labels_of(run, training, data, samples, plan.seed)
+        top = labels_of(run, root, data, samples, plan.seed)
         tree, n_used = grow_tree(pool, top), len(np.unique(top))
         is_fitted, best = tree.n_leaves == n_used == best, n_used
     del pool

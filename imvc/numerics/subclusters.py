@@ -46,7 +46,7 @@ class LocalScores(NamedTuple):
         The space between one discrete column's levels is no valley.
         """
         sides = self.points[first], self.points[second]
-        step = sides[0].mean(axis=0) - sides[1].mean(axis=0)
+        step = (sides[0].mean(axis=0) - sides[1].mean(axis=0)).astype(float)
         if ((self.discrete_loadings @ step) ** 2 > _LONE_COLUMN_SHARE * (step @ step)).any():
             return Valley()
         return valley_between(*sides, waypoints, alpha)
@@ -67,7 +67,7 @@ def local_scores(values: Matrix, discrete: Array, learned_on: Array | None = Non
     `discrete` marks columns. The components come from the rows `learned_on`. By default they come
     from the first rows, and then again with the remotest ones, where a rare group lies.
     """
-    n = values.shape[0]
+    n, width = values.shape
     some = values[:_N_LEARNED] if learned_on is None else values[learned_on]
     means, factors = column_factors(some)
 
@@ -78,7 +78,7 @@ def local_scores(values: Matrix, discrete: Array, learned_on: Array | None = Non
         return LocalScores(values @ weights - means @ weights, axes[discrete])
 
     scores = projected(some)
-    if learned_on is not None or n <= _N_LEARNED:
+    if learned_on is not None or n <= _N_LEARNED or width <= N_AXES:
         return scores
     squares = values**2
     lengths = squares @ factors**2 - values @ (2 * means * factors**2) + means**2 @ factors**2

@@ -94,14 +94,14 @@ def valley_between(first: Array, second: Array, waypoints: Array, alpha: float) 
     if min(len(first), len(second)) < _MIN_SIDE:
         return Valley()
     start, end = first.mean(axis=0), second.mean(axis=0)
-    within = np.vstack([first - start, second - end])
+    within = np.vstack([first - start, second - end], dtype=float)
     n, width = within.shape
-    scatter = (within.T @ within).astype(float)
+    scatter = within.T @ within
     # Few points in many dimensions would show a valley along some direction.
     ridge = (0.02 + 2 * width / n) * scatter.trace() / width + TINY
     direction = np.linalg.solve(scatter + ridge * np.eye(width), end - start)
     direction /= direction @ (end - start) + TINY
-    places = within @ direction.astype(within.dtype) + (np.arange(n) >= len(first))
+    places = within @ direction + (np.arange(n) >= len(first))
     bins, inside = _bins(places)
     z, depths, peaks = _best_windows(np.bincount(bins[inside], minlength=2 * _N_BINS)[None])
     valley = Valley(float(z[0]), float(depths[0]))

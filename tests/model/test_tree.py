@@ -153,6 +153,23 @@ def test_neither_the_seed_nor_the_order_of_rows_changes_the_number():
     assert len(found) == 1
 
 
+@pytest.mark.parametrize("change", [lambda x: x * 1e30, lambda x: x * 1e-30, lambda x: x + 1e9])
+def test_units_change_no_valley(fitted, change):
+    model, views, _ = fitted
+    changed = imvc.make(random_state=0).fit(views.with_values(change(v.values) for v in views))
+    assert ari(model.labels_, changed.labels_) > 0.99
+    assert changed.splits_["view"].notna().all()
+
+
+def test_many_samples_with_a_rare_view_and_few_distinct_rows():
+    rng = np.random.default_rng(0)
+    truth = np.repeat([0, 1], [3_000, 300])
+    mask = np.c_[np.ones(3_300, bool), np.arange(3_300) < 12]
+    views = [rng.normal(size=(2, 5))[truth], rng.normal(size=(3_300, 4))]
+    model = imvc.make(random_state=0, landmarks=500).fit(views, mask=mask)
+    assert ari(truth[12:], model.labels_[12:]) == 1
+
+
 def test_batches_are_no_subclusters():
     rng = np.random.default_rng(0)
     truth, batch = np.arange(600) % 3, np.arange(600) % 2
