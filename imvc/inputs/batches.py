@@ -28,12 +28,12 @@ def with_batch(views: Views, batch: Any) -> Views:
     if is_frame(batch) and batch.ndim == 1:
         batch = _by_id(batch, views.sample_ids)
     cells = np.asarray(batch, dtype=object)
-    if cells.shape != (views.n_samples,):
+    if cells.shape not in ((views.n_samples,), (views.n_samples, 1)):
         raise DataError(
             f"The batch must have one entry for each of the {views.n_samples:,} samples; its "
             f"shape is {cells.shape}."
         )
-    codes, levels = pd.factorize(cells)
+    codes, levels = pd.factorize(cells.ravel())
     names = np.append(text_array(levels), "")[codes]
     if (unknown := names == "").any():
         raise DataError(

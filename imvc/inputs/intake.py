@@ -96,6 +96,9 @@ def as_views(
         tables = harmonize(tables, normalize_ids, trim_ids)
         joined = join(tables, mask, exact_ids=exact_ids, defer=defer)
         refuse_sentinels(joined, [_listed(keep_values)] * len(tables), [t.label for t in tables])
+    if is_frame(batch) and all(table.ids is None for table in tables):
+        # Arrays have no IDs for an index to match, even one that happens to hold their positions.
+        batch = batch.to_numpy()
     return with_batch(joined, batch)
 
 

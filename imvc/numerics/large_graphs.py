@@ -9,7 +9,7 @@ from imvc.numerics.types import Array, Sparse
 
 _EXACT_UP_TO = 8_000
 _PART_SIZE = 400
-_N_SEARCHED_PARTS = 10
+_N_SEARCHED_PARTS = 16
 _SAMPLES_PER_PART = 30
 _N_BISECTIONS = 16
 _BLOCK_ROWS = 8_192
@@ -19,7 +19,7 @@ def approximate_neighbors(points: Array, k: int, rng: np.random.Generator) -> tu
     """As `nearest_neighbors` among dense points, but among many it may miss a few.
 
     k-means cuts the points into parts of about 400. A point's neighbours are sought among the
-    points that have its part among their ten nearest.
+    points that have its part among their 16 nearest.
     """
     n = len(points)
     if n <= _EXACT_UP_TO:

@@ -41,6 +41,11 @@ def test_a_batch_with_ids_is_joined_by_them(frames):
         assert list(views.batch) == list(classes[views.sample_ids].astype(str))
 
 
+def test_arrays_take_a_series_by_position(rng):
+    shuffled = pd.Series(list("aabbb"), [4, 3, 2, 1, 0])
+    assert list(imvc.as_views([rng.random((5, 2))], batch=shuffled).batch) == list("aabbb")
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -175,3 +175,16 @@ def test_the_tutorial_and_the_manual_run(tmp_path, monkeypatch):
         "concat",
         "consensus",
     ]
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_single_cell_tutorial_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_page("single-cell.md")
+    written = [
+        names["mudata"].read_h5mu("clustered.h5mu"),
+        names["anndata"].read_h5ad("placed.h5ad"),
+    ]
+    for results in (written, [names["cells"], names["thursday"]]):
+        labels = pd.concat([each.obs["imvc"].astype(str) for each in results])
+        assert imvc.score(names["obs"]["type"][labels.index], labels)["ari"] > 0.95

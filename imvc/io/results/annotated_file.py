@@ -1,8 +1,8 @@
 """Write a new ``.h5ad`` or ``.h5mu`` file: the input, with a model's results added."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from importlib.util import find_spec
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,15 +25,18 @@ class AnnotatedFile(ResultFile):
     def __init__(self, path: Path, *, force: bool, inputs: Iterable[Path]) -> None:
         if (library := _LIBRARIES.get(path.suffix.lower())) is None:
             raise ParameterError(f"`anndata=...` names an .h5ad or an .h5mu file; got {path}.")
-        if find_spec(library) is None:
-            raise missing_extra(f"Writing {path}", "hdf5")
         super().__init__(path, force=force, inputs=inputs)
+        try:
+            import_module(library)
+        except ImportError as error:
+            raise missing_extra(f"Writing {path}", "hdf5") from error
         self.is_multimodal = library == "mudata"
 
-    def check(self, files: Iterable[Path], views: "Views") -> None:
+    def check(self, shapes: Mapping[Path, Any], views: "Views") -> None:
         """Note the files behind the views, and refuse views that this file cannot hold."""
-        self.sources = list(files)
-        self.inputs += self.sources
+        # A mask or a manifest holds no view.
+        self.sources = [path for path, held in shapes.items() if held]
+        self.inputs += shapes
         self._check()
         is_copy = [each.suffix.lower() for each in self.sources] == [".h5ad"]
         if not (self.is_multimodal or is_copy or views.is_complete):

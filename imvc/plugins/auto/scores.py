@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from imvc import Context, Count, Kind, Representation, Views
-from imvc.numerics.linalg import TINY, less_group_means, row_squares
+from imvc.numerics.linalg import TINY, less_group_means
 from imvc.numerics.types import Array, Sparse
 from imvc.plugins.auto.encoding import Encoding, encode, encodings
 from imvc.plugins.auto.neighborhoods import each_of, probe_samples, smoothness, view_graph
@@ -16,7 +16,7 @@ from imvc.plugins.auto.weights import view_weights
 
 _CLEAR_LEAD = 1.1
 _MIN_BATCH_SIZE = 5
-_LEAST_WITHIN = 0.05
+_LENIENCY = 2
 
 
 class AdaptiveScores(Representation):
@@ -27,7 +27,7 @@ class AdaptiveScores(Representation):
     table that looks like noise is screened for a few correlated columns. A precomputed kernel or
     distance matrix gives its principal coordinates. Every view leaves centred, with its weight, at
     most 1, as its total variance. Sparse counts are handed on as ``views.unreduced``. Where batches
-    are named, views are compared, weighed and scaled by how they vary within those.
+    are named, views are compared and weighed by how they vary within those.
 
     Parameters
     ----------
@@ -62,8 +62,9 @@ class AdaptiveScores(Representation):
         chosen, within = ([*map(getitem, each, picks)] for each in (options, rated))
         scores = _as_features(views, [option.scores for option in within])
         weights = view_weights(within, smoothness(probe_samples(scores), graphs), contexts[0].rng)
-        if views.batch is not None:
-            weights /= [max(row_squares(each.scores).mean(), _LEAST_WITHIN) for each in within]
+        if len(views.batches) > 1:
+            # Centring takes real differences in the batches' mixes too, so the rating is rough.
+            weights = np.minimum(_LENIENCY * weights, 1)
         self.encoders_ = []
         for view, option, weight in zip(views, chosen, weights, strict=True):
             size = option.encoder["normalization"]["size"] / float(np.sqrt(weight))

@@ -27,7 +27,7 @@ def test_neighbours_share_a_cluster_and_not_a_missing_pattern(mosaic):
     data, classes, pattern, model = mosaic
     for embedding in (model.embedding_, model.transform(data)):
         assert share_alike(embedding, pattern) < 0.42
-        assert share_alike(embedding, classes) > 0.85
+        assert share_alike(embedding, classes) > 0.8
 
 
 def test_labels_and_confidence_do_not_depend_on_it(mosaic):

@@ -82,6 +82,7 @@ SITUATIONS = {
     "mosaic": lambda rng: mosaic(blobs(rng, [[100] * 4, *UNEVEN[:2]], missing=0)),
     "no effect, different mixes": lambda rng: blobs(rng, UNEVEN, apart=0.55, shift=0),
     "no effect, small batches": lambda rng: blobs(rng, rng.poisson(2, (25, 3)), apart=0.6, shift=0),
+    "overlapping types, opposite mixes": lambda rng: blobs(rng, [[100, 10], [10, 100]], apart=0.7),
     "a view of batch alone": idle_view,
     "counts": lambda rng: counts(rng, UNEVEN),
     "counts, a type in one batch": lambda rng: counts(rng, ONE_OWN),
