@@ -16,7 +16,7 @@ from imvc.core.data import View, Views
 from imvc.core.errors import ImvcError, ImvcWarning
 from imvc.core.kinds import Kind
 from imvc.evaluation.drivers import shaping_views
-from imvc.evaluation.fitted import count_clusters
+from imvc.evaluation.fitted import count_clusters, was_divided
 from imvc.evaluation.null_model import are_counts
 from imvc.evaluation.refits import Disturbance, best_jaccard, mean_agreement, refit
 from imvc.evaluation.structure import Structure
@@ -34,7 +34,7 @@ from imvc.numerics.types import Array
 MAX_LEFT_OUT = 6
 _MAX_SAMPLES = 2_000
 _MAX_OMISSION_ROWS = 4_000
-_MIN_CLUSTER_SIZE = 30
+_MIN_CLUSTER_SIZE, _MIN_LEAF_SIZE = 30, 120
 # Leaving out a view costs about half a fit, and the whole should cost at most five.
 _RUNS_BY_LEFT_OUT = (4, 3, 3, 2, 2, 2, 2)
 _FOLLOWS_FROM, _FOLLOWS_P = 0.3, 1e-3
@@ -113,7 +113,8 @@ class Basis:
 
 def find_basis(model: Pipeline, data: Views, structure: Structure, refits: bool) -> Basis:
     """Gather the evidence on a model and the views behind it. A refit that fails is left out."""
-    k, samples = count_clusters(model), _some_samples(model.labels_, _MAX_SAMPLES, model.seed_)
+    k = count_clusters(model)
+    samples = _some_samples(model.labels_, _MAX_SAMPLES, model.seed_, was_divided(model))
     part = data if len(samples) == data.n_samples else data.take(samples)
     labels, found, omissions = model.labels_[samples], [], []
     # A model that placed these samples, or met them in a stream, was not fitted on them.
@@ -130,7 +131,8 @@ def find_basis(model: Pipeline, data: Views, structure: Structure, refits: bool)
                     found.append(refit(shared, Disturbance("subsampled", model.seed_, run)))
             if names:
                 # Where views are many, the others stand in for one, which fewer samples show.
-                few = _some_samples(labels, _MAX_OMISSION_ROWS // max(len(names), 2), model.seed_)
+                n_few = _MAX_OMISSION_ROWS // max(len(names), 2)
+                few = _some_samples(labels, n_few, model.seed_, was_divided(model))
                 omissions = list(_omissions(names, model.state_, part.take(few), labels[few]))
     jaccard = np.ma.masked_invalid([best_jaccard(labels, each, k) for each in found])
     return Basis(
@@ -144,12 +146,16 @@ def find_basis(model: Pipeline, data: Views, structure: Structure, refits: bool)
     )
 
 
-def _some_samples(labels: Array, count: int, seed: int) -> Array:
-    """Return all samples, or a uniform draw of about `count` in which no cluster is too small."""
+def _some_samples(labels: Array, count: int, seed: int, evenly: bool) -> Array:
+    """Return all samples, or a uniform draw of about `count` in which no cluster is too small.
+
+    A plain refit finds the rare leaves of a tree only if they are drawn `evenly` with the others.
+    """
     if len(labels) <= 1.25 * count:
         return np.arange(len(labels))
     sizes = np.bincount(labels)
-    quotas = np.clip(sizes * count // len(labels), _MIN_CLUSTER_SIZE, sizes)
+    wanted = max(count // len(sizes), _MIN_LEAF_SIZE) if evenly else sizes * count // len(labels)
+    quotas = np.clip(wanted, _MIN_CLUSTER_SIZE, sizes)
     rng = np.random.default_rng(seed)
     drawn = [rng.choice(np.flatnonzero(labels == c), n, False) for c, n in enumerate(quotas) if n]
     return np.sort(np.concatenate(drawn))

@@ -25,6 +25,11 @@ def count_batches(model: Pipeline) -> int:
     return 0 if model.batch_ is None else len(set(model.batch_))
 
 
+def was_divided(model: Pipeline) -> bool:
+    """Tell whether the clusters were found by valleys, which a plain fit might not find again."""
+    return model.state_.hierarchy is not None and model.state_.hierarchy.is_separated
+
+
 def views_behind(model: Pipeline, views: Any, mask: Any = None) -> Views:
     """Return `views` as the model saw them: in its order and batches, less any hidden rows."""
     count_clusters(model)

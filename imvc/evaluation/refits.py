@@ -1,6 +1,7 @@
 """Refit a model on disturbed data, and measure how well its clusters come back."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,13 +13,14 @@ from imvc.core.data import Views
 from imvc.core.errors import DataError
 from imvc.core.parameters import Range, check_value
 from imvc.distributed.pools import map_tasks
-from imvc.evaluation.fitted import count_clusters, views_behind
+from imvc.evaluation.fitted import count_clusters, views_behind, was_divided
 from imvc.inputs.intake import as_views
 from imvc.inputs.schema import check_fittable
 from imvc.model.equal_rows import distinct_rows
 from imvc.model.fitting import fit_states
 from imvc.model.pipeline import Pipeline, draw_seed
 from imvc.model.training import Plan
+from imvc.model.tree_search import search_tree
 from imvc.numerics.partitions import overlaps, partners
 from imvc.numerics.types import Array
 
@@ -84,6 +86,7 @@ def stability(
 
     A subsample has 80% of the samples. Hiding spares one view of each sample and removes each
     other with probability 0.25. Every refit has a seed of its own, derived from the model's.
+    If valleys support every split of the model's tree, each refit builds a tree too.
     The figure per cluster follows Hennig, "Cluster-wise assessment of cluster stability", 2007.
 
     Parameters
@@ -104,7 +107,8 @@ def stability(
     data = views_behind(model, views, mask)
     planned = plan(data, runs, model.seed_)
     shared = clone(model).set_params(n_clusters=count_clusters(model)), data
-    found = map_tasks(refit, planned, shared, jobs=jobs, scheduler=scheduler, label="refits")
+    task = partial(refit, as_tree=was_divided(model))
+    found = map_tasks(task, planned, shared, jobs=jobs, scheduler=scheduler, label="refits")
     return _summarize(model, np.array([each.kind for each in planned]), found)
 
 
@@ -114,16 +118,24 @@ def plan(data: Views, runs: int, seed: int) -> list[Disturbance]:
     return [Disturbance(kind, seed, run) for kind in kinds for run in range(runs)]
 
 
-def refit(shared: tuple[Pipeline, Views], disturbance: Disturbance) -> Array:
-    """Return every sample's label in one refit, and -1 for those left out."""
+def refit(shared: tuple[Pipeline, Views], disturbance: Disturbance, as_tree: bool = False) -> Array:
+    """Return every sample's label in one refit, and -1 for those left out.
+
+    A refit `as_tree` gives the level whose number of clusters is nearest the model's.
+    """
     model, data = shared
     count: Any = model.n_clusters
     samples, disturbed = _disturb(data, disturbance, count)
     entropy = [disturbance.seed, _KINDS.index(disturbance.kind), disturbance.run]
     seed = draw_seed(np.random.default_rng(entropy))
-    again = Plan(model.build_stages(), model.landmarks, seed, labels_only=True)
-    labels = np.full(data.n_samples, -1, dtype=np.min_scalar_type(-count))
-    labels[samples] = next(fit_states(again, disturbed, [count])).results.labels
+    again = Plan(model.build_stages(), model.landmarks, seed, labels_only=not as_tree)
+    if as_tree:
+        state = search_tree(again, disturbed).state
+        state = state.at_level(min(state.tree.counts, key=lambda level: abs(level - count)))
+    else:
+        (state,) = fit_states(again, disturbed, [count])
+    labels = np.full(data.n_samples, -1, dtype=np.min_scalar_type(-state.n_clusters))
+    labels[samples] = state.results.labels
     return labels
 
 
@@ -134,7 +146,8 @@ def mean_agreement(labels: Array, refits: list[Array]) -> float:
 
 def best_jaccard(labels: Array, found: Array, n_clusters: int) -> Array:
     """Return each cluster's Jaccard index with the most similar of a refit; NaN if not drawn."""
-    shared = overlaps(labels[found >= 0], found[found >= 0], n_clusters)
+    n_either = max(n_clusters, int(found.max()) + 1)
+    shared = overlaps(labels[found >= 0], found[found >= 0], n_either)[:n_clusters]
     sizes = shared.sum(axis=1)
     unions = np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
     return np.where(sizes > 0, (shared / unions).max(axis=1), np.nan)
@@ -142,7 +155,7 @@ def best_jaccard(labels: Array, found: Array, n_clusters: int) -> Array:
 
 def stays(labels: Array, others: Array, n_clusters: int) -> Array:
     """Tell for each sample whether two labellings agree, under their best matching."""
-    return partners(labels, others, n_clusters)[labels] == others
+    return partners(labels, others, max(n_clusters, int(others.max()) + 1))[labels] == others
 
 
 def _disturb(data: Views, disturbance: Disturbance, n_clusters: int) -> tuple[Array, Views]:

@@ -79,6 +79,11 @@ class Hierarchy:
         """Each level's number of clusters, by which it is known."""
         return [level.n_clusters for level in self.levels]
 
+    @property
+    def is_separated(self) -> bool:
+        """Whether a valley supports every split, so that the leaves were found by division."""
+        return bool(self.links) and all(link.is_supported for link in self.links)
+
     def position(self, n_clusters: int) -> int:
         """Return where the level with so many clusters stands."""
         if n_clusters not in self.counts:

@@ -54,7 +54,8 @@ def _clusters(analysis: Analysis) -> Finding:
         claim += f", of {', '.join(f'{size:,}' for size in filled[:-1])} and {filled[-1]:,}"
     elif len(filled) > 1:
         claim += f", of {filled[-1]:,} to {filled[0]:,} samples"
-    detail = choice["reason"] if choice else f"That number was given. {tested}"
+    origin = "They are a level of a tree." if model.state_.hierarchy else "That number was given."
+    detail = choice["reason"] if choice else f"{origin} {tested}"
     if analysis.is_second_cohort:
         detail = "The clusters are the first cohort's: nothing was refitted."
     if len(filled) < len(sizes):

@@ -125,7 +125,8 @@ def _method(analysis: Analysis, papers: dict[str, str]) -> Iterator[str]:
     elif model.landmarks is not None and (kinds == Kind.FEATURES).all():
         n_landmarks = landmark_count(model.landmarks, k)
         if n_fitted > n_landmarks:
-            yield f"The stages were fitted on {n_landmarks:,} of the samples, and then placed all."
+            n_drawn = "some thousands" if model.state_.hierarchy else f"{n_landmarks:,}"
+            yield f"The stages were fitted on {n_drawn} of the samples, and then placed all."
 
 
 def _stage(stage: Stage, papers: dict[str, str]) -> str:
@@ -169,6 +170,8 @@ def _count(analysis: Analysis) -> Iterator[str]:
         among = f"{tried[0]} to {tried[-1]}" if is_run else joined(tried)
         yield f"The number of clusters, {k}, was chosen from {among}. {choice['rule']}"
         yield choice["reason"]
+    elif tree := analysis.model.state_.hierarchy:
+        yield f"The {k} clusters are a level of a tree, whose levels have {joined(tree.counts)}."
     elif not analysis.is_second_cohort:
         yield f"The number of clusters, {k}, was set by the analyst."
 

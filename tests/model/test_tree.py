@@ -92,6 +92,13 @@ def test_a_level_that_is_not_there_is_refused(fitted):
         flat.at_level(2)
 
 
+def test_refits_of_a_divided_tree_are_trees(fitted, monkeypatch):
+    model, views, _ = fitted
+    monkeypatch.delattr("imvc.evaluation.refits.fit_states")
+    found = imvc.stability(model.at_level(3), views, runs=2).clusters
+    assert len(found) == 3 and found["stability"].min() > 0.95
+
+
 def test_a_range_bounds_the_labels_and_not_the_tree(fitted):
     _, views, fine = fitted
     choice = imvc.choose_k(imvc.make(random_state=0), views, range(2, 4))
