@@ -46,7 +46,8 @@ class Monet(imvc.Fusion):
 
     Departures: every sample joins a module. The weights are shifted cosines, not the log-odds of a
     Gaussian mixture, so that a sweep is linear in the samples. The start is k-means on all views.
-    Samples move together, and half as many do if that would lower the objective.
+    Samples move together, and half as many do if that would lower the objective. Memberships
+    follow from each sample's weight to the final modules.
 
     Parameters
     ----------
@@ -59,7 +60,7 @@ class Monet(imvc.Fusion):
     Attributes
     ----------
     module_views_ : bool array of shape (n_views, n_clusters)
-        The views that each module takes.
+        The views that each module takes. The columns are in the stage's order, not the model's.
     """
 
     gives = imvc.Kind.MEMBERSHIPS

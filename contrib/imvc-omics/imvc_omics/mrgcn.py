@@ -53,8 +53,8 @@ class Mrgcn(imvc.Fusion):
     code_size: imvc.Count = 32
     graph_weight: imvc.NonNegative = 1.0
     clustering_weight: imvc.NonNegative = 1.0
-    epochs: imvc.NonNegativeInt = 60
-    learning_rate: imvc.Positive = 0.01
+    epochs: imvc.NonNegativeInt = 40
+    learning_rate: imvc.Positive = 0.02
     device: str = "auto"
 
     def fit(self, views: imvc.Views, context: imvc.Context) -> imvc.Consensus:
@@ -62,17 +62,14 @@ class Mrgcn(imvc.Fusion):
         graphs = [without_loops(symmetrize(view.values)) for view in views]
         looped = (graph + sparse.eye_array(graph.shape[0], format="csr") for graph in graphs)
         smooth = stack.propagation([normalized_affinity(graph) for graph in looped])
-        edges, smoothed, shares = (
-            stack.joined(graphs),
-            smooth(stack.features),
-            row_shares(stack.mask),
-        )
+        edges, smoothed = stack.joined(graphs), smooth(stack.features)
         hidden, size, widths = self.hidden, self.code_size, stack.widths
         first, second, entry, third = (
             stack.network(*sizes, output="tanh")
             for sizes in [(widths, hidden), (hidden, size), (size, size), (size, hidden)]
         )
         last, pairing = stack.network(hidden, widths), stack.network(size, size)
+        shares = row_shares(stack.mask)
         cell_shares = shares / stack.tensor(np.reshape(widths, (-1, 1, 1)))
         head: SelfTraining | None = None
 

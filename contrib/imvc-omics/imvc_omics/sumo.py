@@ -95,10 +95,8 @@ class Sumo(imvc.Fusion):
     def fit(self, views: imvc.Views, context: imvc.Context) -> imvc.Consensus:
         n, k = views.n_samples, context.n_clusters
         context.require_memory(64.0 * self.n_runs * n * k)
-        graphs, rows = (
-            [symmetrize(view.values).astype(np.float32) for view in views],
-            [view.rows for view in views],
-        )
+        graphs = [symmetrize(view.values).astype(np.float32) for view in views]
+        rows = [view.rows for view in views]
         points = unit_rows(spectral_embedding(scatter_graphs(graphs, rows, n).astype(float), k))
         n_left_out = min(int(self.left_out * n), n // self.n_runs, n - k) * (self.n_runs > 1)
         order, starts = context.rng.permutation(n), np.zeros((self.n_runs, n, k), np.float32)
