@@ -22,7 +22,7 @@ from imvc.commands.options import parse_settings
 from imvc.evaluation.scores import accuracy
 
 SCORES = {"suite": "accuracy", "field": "ari"}
-ROUND_PARAMETERS = ("max_iter", "n_rounds")
+ROUND_PARAMETERS = ("max_iter", "n_rounds", "epochs")
 
 
 def rounds_keyword(method):
