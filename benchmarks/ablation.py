@@ -40,6 +40,9 @@ VARIANTS = {
     "no screening": lambda: {"encoding._FAINT_BELOW": 0},
     "always standardised": lambda: {"scores._CLEAR_LEAD": 1e12},
     "no row normalisation": lambda: {"normalization.NARROW_UP_TO": 1e12},
+    "it for deep counts too": lambda: {
+        f"{module}.DEPTH_NORMALIZED": () for module in ("encoding", "whitening")
+    },
     "no ceiling on it": lambda: {"normalization._CEILING": 1e12},
     "stricter agreement": lambda: {"weights.FULL_AGREEMENT": 0.35},
     "equal weights": lambda: {"scores.view_weights": lambda chosen, *_: np.ones(len(chosen))},

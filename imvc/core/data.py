@@ -34,7 +34,7 @@ class View:
     filled : bool array of shape (n_observed,) or None
         After a completion stage, true where the row is an estimate.
     preparation : str or None
-        How whoever read the view asked for it to be prepared.
+        How whoever read the view asked for it to be prepared; in `Views.unreduced`, how it was.
     """
 
     name: str

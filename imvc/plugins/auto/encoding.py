@@ -9,7 +9,7 @@ from imvc.numerics.kernels import center_kernel, kernel_eigen
 from imvc.numerics.linalg import dense, row_squares, scatter_rows
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
-from imvc.plugins.auto.normalization import learn_normalization, normalized
+from imvc.plugins.auto.normalization import DEPTH_NORMALIZED, learn_normalization, normalized
 from imvc.plugins.auto.preparation import as_sparse, learn_preparation, prepared
 from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
 from imvc.plugins.auto.reduction import FLOOR, Reduction, components, topics
@@ -56,11 +56,13 @@ def encodings(view: View, setting: str, width: int, context: Context) -> list[En
         scale = float(np.sqrt(0.5 / (row_squares(values).mean() or 1)))
     counts = _counts(view.values, values, scale)
     categorical = name == "events" or (scale is None and is_categorical(view.values))
-    found = []
+    is_level, found = name in DEPTH_NORMALIZED and scale is None, []
     for action, each in reductions.items():
         encoder: Encoder = {"preparation": preparation, "counts": scale}
         encoder |= {"weights": each.weights, "offsets": each.offsets}
-        encoder["normalization"] = learn_normalization(each.scores, by_angle=by_angle)
+        encoder["normalization"] = learn_normalization(
+            each.scores, by_angle=by_angle, is_level=is_level
+        )
         scores = normalized(each.scores, encoder["normalization"])
         found.append(Encoding(encoder, scores, each, f"{words}; {action}", counts, categorical))
     return found

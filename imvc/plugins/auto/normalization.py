@@ -8,21 +8,25 @@ from imvc.numerics.linalg import reciprocal, row_squares, scale_rows
 from imvc.numerics.types import Array
 
 NARROW_UP_TO = 10
+DEPTH_NORMALIZED = ("log-normalize", "log-ratios")
 _SOFTNESS = 0.2
 _CEILING = 4
 
 
 def learn_normalization(
-    scores: Array, variance: float = 1.0, *, by_angle: bool = False
+    scores: Array, variance: float = 1.0, *, by_angle: bool = False, is_level: bool = False
 ) -> dict[str, Any]:
     """Learn to level the rows' lengths, centre them and bring their mean square to `variance`.
 
     In many dimensions a row's direction says more than its length, so each row is divided by
     ``sqrt(its squared length + a share of the mean)``; `by_angle`, by its length alone. Narrow
     views keep their geometry, and rows far beyond the bulk stay there, since they may be a cluster.
+
+    So do deep counts, whose preparation has made them level. A dominant type lies at the centre,
+    where levelling again would magnify its inner variation until it looked like several types.
     """
     padding = 0.0 if by_angle else _SOFTNESS * float(row_squares(scores).mean())
-    learned = {"padding": padding if scores.shape[1] > NARROW_UP_TO else None}
+    learned = {"padding": padding if scores.shape[1] > NARROW_UP_TO and not is_level else None}
     learned["ceiling"] = None if by_angle else _CEILING * float(np.median(row_squares(scores)))
     level = normalized(scores, learned | {"centre": 0, "size": 1})
     centre = level.mean(axis=0)

@@ -73,11 +73,21 @@ class AdaptiveScores(Representation):
             context.explain(view, option.words)
         scales = zip(chosen, np.sqrt(weights).tolist(), strict=True)
         scores = scores.with_values(option.scores * scale for option, scale in scales)
-        return _handing_on(scores, views, [option.counts for option in chosen])
+        return self._handing_on(scores, views, [option.counts for option in chosen])
 
     def apply(self, views: Views) -> Views:
         scores, counts = zip(*map(encode, views, self.encoders_), strict=True)
-        return _handing_on(_as_features(views, scores), views, counts)
+        return self._handing_on(_as_features(views, scores), views, counts)
+
+    def _handing_on(self, scores: Views, views: Views, counts: Any) -> Views:
+        """Attach each view's counts, or a dense table as it came, and its preparation's name."""
+        fuller = []
+        for reduced, view, rows, encoder in zip(scores, views, counts, self.encoders_, strict=True):
+            is_table = view.kind is Kind.FEATURES and isinstance(view.values, np.ndarray)
+            values = (view if is_table else reduced).values if rows is None else rows
+            name = encoder.get("preparation", {}).get("name")
+            fuller.append(replace(reduced.with_values(values), preparation=name))
+        return scores.with_unreduced(scores.with_views(fuller))
 
     @classmethod
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
@@ -127,12 +137,3 @@ def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[int], lis
 
 def _as_features(views: Views, scores: Any) -> Views:
     return views.with_views(replace(v, kind=Kind.FEATURES) for v in views.with_values(scores))
-
-
-def _handing_on(scores: Views, views: Views, counts: Any) -> Views:
-    """Attach each view's counts, or a dense table as it came, which shows if it is categorical."""
-    fuller = []
-    for reduced, view, rows in zip(scores, views, counts, strict=True):
-        is_table = view.kind is Kind.FEATURES and isinstance(view.values, np.ndarray)
-        fuller.append((view if is_table else reduced).values if rows is None else rows)
-    return scores.with_unreduced(scores.with_values(fuller))

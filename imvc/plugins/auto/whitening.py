@@ -10,7 +10,7 @@ from imvc.numerics.linalg import TINY, dense, total_variance
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Sparse
 from imvc.plugins.auto.neighborhoods import agreement, probe_samples, smoothness, view_graph
-from imvc.plugins.auto.normalization import learn_normalization, normalized
+from imvc.plugins.auto.normalization import DEPTH_NORMALIZED, learn_normalization, normalized
 from imvc.plugins.auto.weights import total_variances
 
 _DOUBT = 0.1
@@ -55,7 +55,9 @@ class LocalWhitening(Representation):
                 ridge = self.ridge + 4 * view.n_features / view.n_observed
                 ridge += _DOUBT * (1 / (supports[position] + 1e-3) - 1 / 1.001)
                 whitening = _whitening(probes[position], graph, ridge)
-            learned = learn_normalization(view.values @ whitening, total_variance(view.values))
+            is_level = fuller.preparation in DEPTH_NORMALIZED and not is_counts(fuller.values)
+            whitened, variance = view.values @ whitening, total_variance(view.values)
+            learned = learn_normalization(whitened, variance, is_level=is_level)
             self.maps_.append({"whitening": whitening} | learned)
         return self.apply(views)
 
