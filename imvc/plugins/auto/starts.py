@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster.hierarchy import average, cut_tree
 
-from imvc.numerics.eigen import top_eigen
+from imvc.numerics.eigen import principal_axes, top_eigen
 from imvc.numerics.graphs import normalized_affinity
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import one_hot, reciprocal, row_squares, unit_rows
@@ -27,6 +27,7 @@ _N_MIXTURE_SAMPLES = 600
 _SIZE_WEIGHT = 0.7
 # A valley needs little proof where the number of clusters is known.
 _SIGNIFICANCE = 0.03
+_DOMINANT_SHARE = 0.5
 
 
 def eigenvectors(graph: Matrix, k: int) -> Array:
@@ -81,8 +82,16 @@ def by_valleys(joint: Array, k: int) -> Array | None:
     """Return the groups that density valleys separate, linked down to `k`; None if too few."""
     if k > N_PARTS:
         return None
-    points = joint[:, :N_AXES]
-    groups = separated_groups(LocalScores(points, np.empty((0, points.shape[1]))), _SIGNIFICANCE)
+    groups, members = np.zeros(len(joint), dtype=np.intp), np.arange(len(joint))
+    # Small groups can hide beside a dominant one, until that is looked at alone.
+    while len(members) > max(_DOMINANT_SHARE * len(joint), 1):
+        points = joint[members] - joint[members].mean(axis=0)
+        points = points @ principal_axes(points, N_AXES)[1]
+        found = separated_groups(LocalScores(points, points[:0]), _SIGNIFICANCE)
+        if not found.any():
+            break
+        groups[members] = np.where(found > 0, groups.max() + found, groups[members])
+        members = members[found == np.bincount(found).argmax()]
     if groups.max() + 1 < max(k, 2):
         return None
     centres = weighted_means(joint, one_hot(groups, groups.max() + 1))
