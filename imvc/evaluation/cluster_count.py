@@ -159,7 +159,7 @@ def _best_level(model: Pipeline, data: Views, counts: list[int] | None) -> _Outc
     if not found.by_valleys:
         reason = _reason(found.table["score"], best, is_bounded=counts is not None)
     if len(levels) > 1:
-        reason += f" The tree has levels of {', '.join(map(str, levels))} clusters."
+        reason += f" The tree has {len(levels)} levels, from {levels[0]} to {levels[-1]} clusters."
     return model.with_state(found.state).set_params(n_clusters=best), found.table, reason
 
 

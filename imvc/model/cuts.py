@@ -13,6 +13,7 @@ from imvc.model.training import Plan
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import dense, one_hot
 from imvc.numerics.partitions import weighted_means
+from imvc.numerics.threads import threaded_map
 from imvc.numerics.types import Array
 
 MIN_MEAN_SIZE = 5
@@ -20,6 +21,7 @@ MIN_MEAN_SIZE = 5
 _N_LINKED = 2_000
 _ALWAYS_TRIED = 12
 _GROWTH = 1.25
+_THREADS_FROM = 1_000
 
 
 def refined_quality(plan: Plan, fused: Run, start: Array) -> GraphQuality:
@@ -51,18 +53,27 @@ def score_cuts(
         unused = np.random.default_rng(0)
         return kmeans(points, len(centres), unused, start=centres, max_iter=10).labels
 
-    def score(count: int) -> float:
-        if count not in found:
-            progress.report("numbers of clusters", len(found))
-            found[count] = refined_quality(plan, fused, cut(count))
-        return round(found[count].score, 9)
+    def best_after(untried: Sequence[int]) -> int:
+        progress.report("numbers of clusters", len(found))
+        qualities = threaded_map(
+            lambda count: refined_quality(plan, fused, cut(count)),
+            untried,
+            when=len(points) >= _THREADS_FROM,
+        )
+        found.update(zip(untried, qualities, strict=True))
+        return best_count(found)
 
-    best = max(counts or range(min(2, limit), min(_ALWAYS_TRIED, limit) + 1), key=score)
+    best = best_after(counts or range(min(2, limit), min(_ALWAYS_TRIED, limit) + 1))
     while counts is None and max(found) < min(limit, _GROWTH**2 * best):
-        best = max(best, min(int(_GROWTH * max(found)), limit), key=score)
+        best = best_after([min(int(_GROWTH * max(found)), limit)])
     while counts is None and (untried := _midpoints(sorted(found), best)):
-        best = max(best, *untried, key=score)
+        best = best_after(untried)
     return found
+
+
+def best_count(found: dict[int, GraphQuality]) -> int:
+    """Return the number with the highest score, and the smaller one of a tie."""
+    return max(sorted(found), key=lambda count: round(found[count].score, 9))
 
 
 def _midpoints(tried: list[int], best: int) -> list[int]:

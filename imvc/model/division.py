@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import average
 from scipy.spatial.distance import squareform
 
 from imvc.core import progress
-from imvc.core.data import Views
+from imvc.core.data import View, Views
 from imvc.model.hierarchy import SPLIT_SIGNIFICANCE, Link
 from imvc.numerics.centres import discriminant
 from imvc.numerics.linalg import TINY, column_moments, dense
@@ -92,16 +92,17 @@ def _parts(pool: Pool, members: Array) -> list[Array]:
     A valley is sought in one view at a time, so the pattern of missing views can make none.
     """
     views = pool.views if len(members) == pool.views.n_samples else pool.views.take(members)
-    spaces = [
-        (view.rows, local_scores(view.values, pool.discrete[view.name]))
-        for view in views
-        if view.name in pool.discrete and view.n_observed >= _MIN_DIVIDED
-    ]
-    found = [(rows, separated_groups(scores, SPLIT_SIGNIFICANCE)) for rows, scores in spaces]
-    if not any(groups.any() for _, groups in found):
+    searched = [v for v in views if v.name in pool.discrete and v.n_observed >= _MIN_DIVIDED]
+
+    def analyse(view: View) -> tuple[Array, LocalScores, Array]:
+        scores = local_scores(view.values, pool.discrete[view.name])
+        return view.rows, scores, separated_groups(scores, SPLIT_SIGNIFICANCE)
+
+    found = list(threaded_map(analyse, searched, when=views is pool.views and pool.is_large))
+    if not any(groups.any() for _, _, groups in found):
         return [members]
-    rows, groups = max(found, key=lambda each: each[1].max())
-    labels = np.full(len(members), -1)
+    rows, _, groups = max(found, key=lambda each: each[2].max())
+    spaces, labels = [each[:2] for each in found], np.full(len(members), -1)
     labels[rows] = groups
     return _groups(members, _classified(spaces, _classified(spaces, labels)))
 
@@ -197,7 +198,6 @@ def _closest_pairs(linkage: Array, distances: Array) -> list[tuple[int, int]]:
 
 def _link(pool: Pool, first: Array, second: Array) -> Link:
     """Look for a valley between two leaves, in their own components of one view after another."""
-    # Thinning the larger one alone would dig a valley at their border.
     step = 1 + min(
         (len(first) + len(second)) // _N_TESTED, min(len(first), len(second)) // _N_BALANCED
     )

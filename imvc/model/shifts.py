@@ -192,7 +192,7 @@ def _is_reordered(profile: Profile, rows: Matrix, probe: Array) -> bool:
     unit = np.median(profile.scales)
     before, now = np.array([profile.means, profile.deviations]), np.array(moments(rows))
     before, now = (each[:, np.isfinite(before + now).all(axis=0)] for each in (before, now))
-    old, new = outline(*before, unit), outline(*now, unit)
+    old, new = (outline(means, deviations, unit) for means, deviations in (before, now))
     # A subtype is less varied than the whole. So seem rare events, when the rows are fewer.
     is_dense = np.mean(probe == 0) < 0.5
     least = 0.8 if is_dense else 0.5

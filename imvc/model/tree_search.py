@@ -15,7 +15,7 @@ from scipy.cluster.hierarchy import cut_tree
 from imvc.core.data import Views
 from imvc.core.stages import Stage
 from imvc.model import engine
-from imvc.model.cuts import refined_quality, score_cuts
+from imvc.model.cuts import best_count, refined_quality, score_cuts
 from imvc.model.division import Tree, grow_tree
 from imvc.model.engine import Run
 from imvc.model.fitting import finish
@@ -63,7 +63,7 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
     places[samples] = np.arange(len(samples))
 
     found = score_cuts(plan, fused, counts, root.n_distinct)
-    best = max(sorted(found), key=lambda count: round(found[count].score, 9))
+    best = best_count(found)
     tree, by_valleys = grow_tree(pool, np.zeros(len(samples), dtype=np.intp)), False
     if tree.n_leaves > 1 and (counts is None or tree.n_leaves in counts):
         own = refined_quality(plan, fused, tree.leaves[places[root.samples]])
@@ -80,7 +80,7 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
     if not is_fitted:
         if root.landmarks is not None:
             # With as many samples of each leaf, a rare one has a say in the components.
-            quota = max((plan.landmarks or 0) // tree.n_leaves, _MIN_LEAF_LANDMARKS)
+            quota = max(SEARCH_SAMPLES // tree.n_leaves, _MIN_LEAF_LANDMARKS)
             landmarks = np.union1d(root.landmarks, samples[first_of_each(tree.leaves, quota)])
             training = Training.of(plan, data, landmarks, tree.n_leaves)
             shared = Run.on(training.views)

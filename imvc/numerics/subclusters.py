@@ -27,7 +27,9 @@ N_AXES = 10
 N_PARTS = 16
 
 _N_LEARNED = 3_000
+_N_SCREENED = 30_000
 _N_LINKED = 500
+_N_TESTED = 500
 _REMOTE_SHARE = 0.35
 _MIN_PART_SIZE = 10
 _N_NEIGHBORS = 3
@@ -45,7 +47,9 @@ class LocalScores(NamedTuple):
 
         The space between one discrete column's levels is no valley.
         """
-        sides = self.points[first], self.points[second]
+        # Thinning the larger one alone would dig a valley at their border.
+        stride = 1 + min(len(first), len(second)) // _N_TESTED
+        sides = self.points[first[::stride]], self.points[second[::stride]]
         step = (sides[0].mean(axis=0) - sides[1].mean(axis=0)).astype(float)
         if ((self.discrete_loadings @ step) ** 2 > _LONE_COLUMN_SHARE * (step @ step)).any():
             return Valley()
@@ -71,21 +75,19 @@ def local_scores(values: Matrix, discrete: Array, learned_on: Array | None = Non
     some = values[:_N_LEARNED] if learned_on is None else values[learned_on]
     means, factors = column_factors(some)
 
-    def projected(some: Matrix) -> LocalScores:
+    def projected(rows: Matrix, some: Matrix, n_power: int) -> LocalScores:
         scaled = scale_columns(some, factors)
-        axes = principal_axes(scaled, N_AXES, centre=means * factors, n_power=3)[1]
+        axes = principal_axes(scaled, N_AXES, centre=means * factors, n_power=n_power)[1]
         weights = (axes * factors[:, None]).astype(values.dtype)
-        return LocalScores(values @ weights - means @ weights, axes[discrete])
+        return LocalScores(rows @ weights - means @ weights, axes[discrete])
 
-    scores = projected(some)
-    if learned_on is not None or n <= _N_LEARNED or width <= N_AXES:
-        return scores
-    squares = values**2
-    lengths = squares @ factors**2 - values @ (2 * means * factors**2) + means**2 @ factors**2
-    # A shallow row is far from the centre in every direction, and not in the leading ones alone.
-    return projected(
-        values[_with_remote(_remoteness(scores.points) / (lengths + TINY), _N_LEARNED)]
-    )
+    if learned_on is None and n > _N_LEARNED and width > N_AXES:
+        seen = values[:_N_SCREENED] if n > _N_SCREENED else values
+        lengths = seen**2 @ factors**2 - seen @ (2 * means * factors**2) + means**2 @ factors**2
+        # A shallow row is far from the centre in every direction, not in the leading ones alone.
+        remoteness = _remoteness(projected(seen, some, 2).points) / (lengths + TINY)
+        some = seen[_with_remote(remoteness, _N_LEARNED)]
+    return projected(values, some, 3)
 
 
 def small_parts(points: Array) -> tuple[Array, Array]:

@@ -68,7 +68,7 @@ def _confidence(model: Pipeline) -> Finding:
     sure, unsure = np.mean(confidence >= CONFIDENT), int(np.sum(confidence < DOUBTFUL))
     detail = (
         f"That means an estimated chance of {CONFIDENT} or more of keeping their cluster in a "
-        f"refit; {counted(unsure, 'sample')} fell below {DOUBTFUL}."
+        f"refit; {counted(unsure, 'sample') if unsure else 'none'} fell below {DOUBTFUL}."
     )
     if (fewest := counts.min()) < (most := counts.max()):
         detail += (

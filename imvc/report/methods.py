@@ -150,13 +150,15 @@ def _registered(model: Pipeline) -> bool:
 
 
 def _papers(model: Pipeline) -> dict[str, str]:
-    """Return the method's paper under ``""``, or that of each stage that only one paper uses."""
+    """Return the method's paper under ``""``, or that of each stage that is one paper's own."""
     methods = registry().methods
     if _registered(model):
         return {"": paper} if (paper := methods[model.name].paper) else {}
     found = {}
     for stage in model.stages_:
         papers = {m.paper for m in methods.values() if stage.name in _stage_names(m.stages)}
+        if stage.name in methods and methods[stage.name].paper in papers:
+            papers = {methods[stage.name].paper}
         if len(papers) == 1 and (paper := papers.pop()):
             found[stage.name] = paper
     return found

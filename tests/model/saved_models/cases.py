@@ -35,12 +35,20 @@ def as_input(stored, prefix):
     return views, mask
 
 
+def batches(model, n):
+    """Return the batches of new samples, for a model that was fitted with the batches 0 and 1."""
+    return None if model.batch_ is None else np.arange(n) % 2
+
+
 def observe(model, stored):
     """Return all that a user can get from a model: its own results, and those of new samples."""
     views, mask = as_input(stored, "new")
-    placed = model.assign(views, mask=mask)
+    placed = model.assign(views, mask=mask, batch=batches(model, len(mask)))
     seen = {f"new {name}": getattr(placed, name) for name in RESULTS}
     seen |= {f"own {name}": getattr(model, name) for name in (*RESULTS, "labels_", "mask_")}
+    if hasattr(model, "hierarchy_"):
+        seen |= {"new levels": placed.hierarchy_.to_numpy(), "levels": model.hierarchy_.to_numpy()}
+        seen["splits"] = model.splits_.drop(columns="view").to_numpy(float)
     seen["sample IDs"] = model.sample_ids_.astype(str)
     if model.view_weights_ is not None:
         seen["view weights"] = model.view_weights_

@@ -39,6 +39,8 @@ def models(stored):
         model = imvc.make(name, 3, random_state=0, landmarks=90)
         yield f"{name}-landmarks", model.fit(many.between(0, 150))
     yield "auto-tree", imvc.make(random_state=0).fit(many.between(0, 150))
+    model = imvc.make("auto", 3, random_state=0)
+    yield "auto-batches", model.fit(many.between(0, 150), batch=np.arange(150) % 2)
     for name in ("opimc", "omvc"):
         # A stream is fitted afresh up to 500 samples, and only updated after that.
         for n_samples in (240, 600):

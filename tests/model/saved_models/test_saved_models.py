@@ -56,7 +56,9 @@ def tied_rows(model, new):
             return nearest, np.take_along_axis(scores, nearest, axis=1)
 
         with mock.patch("imvc.numerics.neighbors.smallest", smallest):
-            results.append(model.transform(views, mask=mask))
+            results.append(
+                model.transform(views, mask=mask, batch=CASES["batches"](model, len(mask)))
+            )
     tied = ~np.isclose(*results, atol=1e-6).all(axis=1)
     assert tied.mean() < 1 / 3
     return tied
