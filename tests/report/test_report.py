@@ -18,7 +18,7 @@ from imvc.numerics.neighbors import nearest_neighbors
 
 MARKUP = '"><img src=x onerror=alert(1)>$^{{7*7}}$'
 SECTIONS = (
-    "findings sizes survival annotations patterns map separation views "
+    "findings sizes tree survival annotations patterns map separation views "
     "omissions markers dimensions k methods"
 )
 

@@ -30,7 +30,9 @@ def models(stored):
     views, mask = as_input(stored, "small")
     for spec in imvc.list_methods():
         model = imvc.make(spec.name, 3, random_state=0)
-        model.set_params(**{k: v for k, v in SMALL.items() if k in model.get_params()})
+        own = model.get_params()
+        small = {key: size for key, size in SMALL.items() if key in own}
+        model.set_params(**{k: int(np.max(v)) if isinstance(own[k], int) else v for k, v in small.items()})
         yield spec.name, model.fit(views, mask=mask)
     for name, stages in RECIPES.items():
         yield name, imvc.Pipeline(stages, 3, random_state=0).fit(views, mask=mask)
