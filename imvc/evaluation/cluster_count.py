@@ -26,9 +26,10 @@ from imvc.model.pattern_check import warn_of_pattern
 from imvc.model.pipeline import Pipeline, draw_seed
 from imvc.model.separation import quality
 from imvc.model.training import Plan
-from imvc.model.tree_search import SEARCH_SAMPLES, builds_tree, search_tree
+from imvc.model.tree_search import builds_tree, search_tree
 
 MAX_DEFAULT_COUNT = 15
+SEARCH_SAMPLES = 3_000
 
 _Outcome = tuple[Pipeline, pd.DataFrame, str]
 

@@ -12,6 +12,7 @@ from imvc.numerics.eigen import orthonormal, principal_axes
 from imvc.numerics.kernels import center_kernel, kernel_eigen
 from imvc.numerics.linalg import column_moments, dense, reciprocal, row_squares
 from imvc.numerics.types import Array, Matrix
+from imvc.numerics.valleys import has_few_levels
 
 _FEW_COLUMNS, _MIN_COLUMNS, _MAX_COLUMNS = 50, 400, 1_000
 _MAX_SCREENED = 3_000
@@ -59,8 +60,7 @@ class Table:
         steps = np.zeros(len(is_whole), np.float32)
         if len(steps) <= _MAX_JITTERED:
             gaps = np.diff(first, axis=0)
-            n_gaps = np.count_nonzero(gaps, axis=0)
-            is_discrete = is_whole | (n_gaps < min(_MAX_LEVELS, len(gaps) / 3))
+            is_discrete = is_whole | has_few_levels(first)
             smallest = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
             steps[is_discrete] = np.nan_to_num(smallest, posinf=0)[is_discrete]
         return cls(values, are_counts(first), _is_skewed(first) and not is_whole.all(), steps)

@@ -20,7 +20,7 @@ MIN_MEAN_SIZE = 5
 
 _N_LINKED = 2_000
 _ALWAYS_TRIED = 12
-_GROWTH = 1.25
+_GROWTH, _FALLEN_TO = 1.4, 0.85
 _THREADS_FROM = 1_000
 
 
@@ -36,7 +36,7 @@ def score_cuts(
 ) -> dict[int, GraphQuality]:
     """Score refined cuts of Ward's tree of the embedding, by their numbers of clusters.
 
-    Without `counts`, the numbers grow until the score has stopped rising, and then close in on the
+    Without `counts`, the numbers grow until the score has clearly fallen, and then close in on the
     best.
     """
     points = dense(fused.value.embedding)
@@ -64,8 +64,10 @@ def score_cuts(
         return best_count(found)
 
     best = best_after(counts or range(min(2, limit), min(_ALWAYS_TRIED, limit) + 1))
-    while counts is None and max(found) < min(limit, _GROWTH**2 * best):
-        best = best_after([min(int(_GROWTH * max(found)), limit)])
+    while counts is None and (last := max(found)) < limit:
+        if found[last].score <= _FALLEN_TO * found[best].score:
+            break
+        best = best_after(sorted({min(int(last * _GROWTH**step), limit) for step in (1, 2)}))
     while counts is None and (untried := _midpoints(sorted(found), best)):
         best = best_after(untried)
     return found

@@ -22,15 +22,15 @@ from imvc.model.equal_rows import equalized
 from imvc.model.keywords import parameter_routes
 from imvc.model.separation import weighted_views
 from imvc.model.training import Plan, Training
-from imvc.numerics.linalg import column_moments, dense, reciprocal, to_csr
+from imvc.numerics.linalg import as_sparse, column_moments, dense, reciprocal
 from imvc.numerics.threads import Result, threaded_map
 from imvc.numerics.types import Array, Matrix
+from imvc.numerics.valleys import has_few_levels
 
 MAX_POOLED = 200_000
 _MIN_POOLED = 10_000
 _MAX_VALUES = 100_000_000
 _N_PROBE_ROWS = 300
-_MAX_LEVELS = 10
 _NARROW_UP_TO = 200
 _SPARSE_BELOW = 0.3
 
@@ -121,8 +121,7 @@ def _mapped(
 def _discrete_columns(view: View) -> Array:
     if view.kind is not Kind.FEATURES:
         return np.zeros(0, dtype=bool)
-    first = np.sort(dense(view.values[:_N_PROBE_ROWS]), axis=0)
-    return np.count_nonzero(np.diff(first, axis=0), axis=0) < min(_MAX_LEVELS, len(first) / 3)
+    return has_few_levels(dense(view.values[:_N_PROBE_ROWS]))
 
 
 def _compaction(first: Matrix) -> Callable[[Matrix], Matrix]:
@@ -131,11 +130,9 @@ def _compaction(first: Matrix) -> Callable[[Matrix], Matrix]:
     is_thin = np.mean(dense(first[:_N_PROBE_ROWS]) != 0) < _SPARSE_BELOW
     if is_thin and first.shape[1] > _NARROW_UP_TO:
         factor = 1 / (deviations.max() or 1)
-        return lambda rows: (factor * (rows if sparse.issparse(rows) else to_csr(rows))).astype(
-            "f4"
-        )
+        return lambda rows: (factor * as_sparse(rows)).astype(np.float32)
     factors = reciprocal(np.where(deviations > 0, deviations, abs(means) + deviations.max()))
-    return lambda rows: ((dense(rows) - means) * factors).astype("f4")
+    return lambda rows: ((dense(rows) - means) * factors).astype(np.float32)
 
 
 def _stacked(blocks: list[Views]) -> Views:

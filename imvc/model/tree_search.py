@@ -26,9 +26,10 @@ from imvc.model.training import Plan, Training, choose_training
 from imvc.numerics.partitions import first_of_each
 from imvc.numerics.types import Array
 
-SEARCH_SAMPLES = 3_000
 MAX_LEVELS = 6
 
+# Every candidate is fitted to them, so there are fewer landmarks than in a plain fit.
+_LANDMARK_SHARE = 0.6
 _NOMINAL_COUNT = 10
 _MIN_LEAF_LANDMARKS = 40
 _FINER_POWER, _FINER_NEEDS = 0.4, 0.93
@@ -51,9 +52,9 @@ def builds_tree(stages: Sequence[Stage]) -> bool:
 def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) -> Search:
     """Fit a tree. With `counts`, its best level has one of those numbers of clusters."""
     plan, highest = plan.suited_to(data), max(counts or [2])
-    is_large = plan.landmarks is not None and data.n_samples > plan.landmarks
-    searching = replace(plan, landmarks=max(SEARCH_SAMPLES, 30 * highest)) if is_large else plan
-    training = root = choose_training(searching, data, highest)
+    if plan.landmarks is not None and data.n_samples > plan.landmarks:
+        plan = replace(plan, landmarks=max(int(_LANDMARK_SHARE * plan.landmarks), 30 * highest))
+    training = root = choose_training(plan, data, highest)
     shared = fused = Run.on(root.views)
     nominal = min(max(_NOMINAL_COUNT, highest // 2), root.n_distinct)
     for fused in engine.walk(plan.stages[:-1], shared, nominal, [plan.seed]):
@@ -80,7 +81,7 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
     if not is_fitted:
         if root.landmarks is not None:
             # With as many samples of each leaf, a rare one has a say in the components.
-            quota = max(SEARCH_SAMPLES // tree.n_leaves, _MIN_LEAF_LANDMARKS)
+            quota = max(len(root.landmarks) // tree.n_leaves, _MIN_LEAF_LANDMARKS)
             landmarks = np.union1d(root.landmarks, samples[first_of_each(tree.leaves, quota)])
             training = Training.of(plan, data, landmarks, tree.n_leaves)
             shared = Run.on(training.views)

@@ -30,6 +30,11 @@ def to_csr(matrix: Matrix) -> Sparse:
     return sparse.csr_array(parts, shape=matrix.shape, dtype=np.float64)
 
 
+def as_sparse(matrix: Matrix) -> Sparse:
+    """Return a CSR array, without copying one that already is."""
+    return to_csr(matrix) if isinstance(matrix, np.ndarray) else matrix
+
+
 def row_squares(matrix: Matrix) -> Array:
     """Return each row's squared length."""
     if not isinstance(matrix, np.ndarray):

@@ -21,6 +21,7 @@ _N_LINKED = 400
 _N_LINES = 16
 _N_WAYPOINTS = 60
 _MIN_SIDE = 3
+_MAX_LEVELS = 10
 # The two centres lie this many bins apart, and the histogram is twice as long.
 _N_BINS = 12
 # The widths in bins of the windows for a peak and for the valley.
@@ -54,6 +55,12 @@ class Valley(NamedTuple):
         spread = max(float(np.maximum(draws, _USUAL_Z).std()), _USUAL_SPREAD * mean)
         scale = spread * math.sqrt(6) / math.pi
         return -math.expm1(-n_tests * math.exp(-(self.z - mean) / scale - np.euler_gamma))
+
+
+def has_few_levels(rows: Array) -> Array:
+    """Tell for each column whether it takes so few values that the space between is no valley."""
+    gaps = np.diff(np.sort(rows, axis=0), axis=0)
+    return np.count_nonzero(gaps, axis=0) < min(_MAX_LEVELS, len(gaps) / 3)
 
 
 def clearest_valley(points: Array, rng: np.random.Generator) -> Valley:

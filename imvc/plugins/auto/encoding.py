@@ -6,11 +6,11 @@ import numpy as np
 
 from imvc import Context, Kind, View
 from imvc.numerics.kernels import center_kernel, kernel_eigen
-from imvc.numerics.linalg import dense, row_squares, scatter_rows
+from imvc.numerics.linalg import as_sparse, dense, row_squares, scatter_rows
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
 from imvc.plugins.auto.normalization import DEPTH_NORMALIZED, learn_normalization, normalized
-from imvc.plugins.auto.preparation import as_sparse, learn_preparation, prepared
+from imvc.plugins.auto.preparation import learn_preparation, prepared
 from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
 from imvc.plugins.auto.reduction import FLOOR, Reduction, components, topics
 from imvc.plugins.auto.screening import correlated_columns

@@ -7,13 +7,13 @@ import numpy as np
 
 from imvc import Context, DataError, ParameterError, PerView, Representation, View, Views
 from imvc.numerics.linalg import (
+    as_sparse,
     column_moments,
     dense,
     reciprocal,
     row_squares,
     scale_rows,
     stochastic_rows,
-    to_csr,
     with_entries,
 )
 from imvc.numerics.neighbors import nearest_neighbors
@@ -254,11 +254,6 @@ def _each_entry(values: Matrix, function: Callable[[Array], Array]) -> Matrix:
     if isinstance(values, np.ndarray):
         return function(np.maximum(values, 0))
     return with_entries(values, function(np.maximum(values.data, 0)))
-
-
-def as_sparse(values: Matrix) -> Sparse:
-    """Return CSR values, without copying those that already are."""
-    return to_csr(values) if isinstance(values, np.ndarray) else values
 
 
 def _damped(rows: Matrix, padding: float) -> Matrix:

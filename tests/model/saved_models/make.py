@@ -14,7 +14,7 @@ from cases import as_input, draw, observe
 
 import imvc
 
-SMALL = {"hidden": [8], "joint_hidden": [8], "predictor_hidden": [8], "code_size": 4}
+SMALL = {"hidden": 8, "joint_hidden": 8, "predictor_hidden": 8, "code_size": 4}
 # Stages and orders that no method uses.
 RECIPES = {
     "filled-refined": ["standardize", "neighbor-fill", "concatenate", "kmeans", "refine"],
@@ -30,9 +30,9 @@ def models(stored):
     views, mask = as_input(stored, "small")
     for spec in imvc.list_methods():
         model = imvc.make(spec.name, 3, random_state=0)
-        own = model.get_params()
-        small = {key: size for key, size in SMALL.items() if key in own}
-        model.set_params(**{k: int(np.max(v)) if isinstance(own[k], int) else v for k, v in small.items()})
+        for key, default in model.get_params().items():
+            if key in SMALL:
+                model.set_params(**{key: [SMALL[key]] if np.ndim(default) else SMALL[key]})
         yield spec.name, model.fit(views, mask=mask)
     for name, stages in RECIPES.items():
         yield name, imvc.Pipeline(stages, 3, random_state=0).fit(views, mask=mask)
