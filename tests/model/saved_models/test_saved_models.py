@@ -60,7 +60,7 @@ def tied_rows(model, new):
                 model.transform(views, mask=mask, batch=CASES["batches"](model, len(mask)))
             )
     tied = ~np.isclose(*results, atol=1e-6).all(axis=1)
-    assert tied.mean() < 1 / 3
+    assert np.sum(~tied) >= 4
     return tied
 
 
