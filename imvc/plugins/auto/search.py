@@ -15,6 +15,7 @@ _TRIAL_ROUNDS = 4
 _CLEANER_BY = 1.5
 # The merit overrates a cut through a large cluster, which a start from valleys never makes.
 _VALLEY_CREDIT = 0.45
+_NEGLIGIBLE_WEIGHT = 0.05
 
 
 class PartitionSearch(Refine):
@@ -22,9 +23,9 @@ class PartitionSearch(Refine):
 
     The starts are spectral clustering, k-means, a merging of smaller parts, and a Gaussian
     mixture. Two more merge the groups of samples that all of those keep together. The last, which
-    wins a close contest, is the groups that density valleys separate, if there are enough. A
-    partition is judged by the views' likelihood, the margins between its clusters and its
-    modularity. The refinement is that of the stage ``refine``.
+    wins a close contest, is the groups that density valleys separate, if there are enough and
+    no view is categorical. A partition is judged by the views' likelihood, the margins between
+    its clusters and its modularity. The refinement is that of the stage ``refine``.
 
     If the spectral clusters cut far fewer edges than the winner does, then they are kept, and each
     is modelled by a chain of small Gaussians. So rings are found, and new samples placed in them.
@@ -67,7 +68,10 @@ class PartitionSearch(Refine):
         context.record(len(trials), len(first) + 2)
         trials += each_of(attempt, starts.recombined(trials, embedding, graph, k), consensus.views)
         merits = list(map(merit := Merit(refiner, joint, graph), trials))
-        if (separated := starts.by_valleys(joint, k)) is not None:
+        # Valleys lie between the levels of any category.
+        is_categorical = np.array([model.categorical for model in refiner.models])
+        has_levels = (self.weights_[is_categorical] > _NEGLIGIBLE_WEIGHT).any()
+        if not has_levels and (separated := starts.by_valleys(joint, k)) is not None:
             trials.append(attempt(separated))
             n_used, value = merit(trials[-1])
             merits.append((n_used, value + _VALLEY_CREDIT))
