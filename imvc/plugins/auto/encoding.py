@@ -9,7 +9,12 @@ from imvc.numerics.kernels import center_kernel, kernel_eigen
 from imvc.numerics.linalg import as_sparse, dense, row_squares, scatter_rows
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
-from imvc.plugins.auto.normalization import DEPTH_NORMALIZED, learn_normalization, normalized
+from imvc.plugins.auto.normalization import (
+    BY_ANGLE,
+    DEPTH_NORMALIZED,
+    learn_normalization,
+    normalized,
+)
 from imvc.plugins.auto.preparation import learn_preparation, prepared
 from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
 from imvc.plugins.auto.reduction import FLOOR, Reduction, components, topics
@@ -43,7 +48,7 @@ def encodings(view: View, setting: str, width: int, context: Context) -> list[En
         return [_precomputed(view, width)]
     preparation, words = learn_preparation(view, setting, context)
     values, name, rng = prepared(view.values, preparation), preparation["name"], context.rng
-    by_angle = name in ("damped-tfidf", "events") and is_counts(values)
+    by_angle = name in BY_ANGLE and is_counts(values)
     if by_angle:
         reductions = {"truncated SVD": topics(values, width, rng)}
     elif name in _POWERS:

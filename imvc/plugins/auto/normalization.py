@@ -8,6 +8,7 @@ from imvc.numerics.linalg import reciprocal, row_squares, scale_rows
 from imvc.numerics.types import Array
 
 NARROW_UP_TO = 10
+BY_ANGLE = ("damped-tfidf", "events")
 DEPTH_NORMALIZED = ("log-normalize", "log-ratios")
 _SOFTNESS = 0.2
 _CEILING = 4

@@ -8,7 +8,8 @@ from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto import starts
 from imvc.plugins.auto.merit import Merit
 from imvc.plugins.auto.neighborhoods import each_of, soft_graph
-from imvc.plugins.auto.refinement import Refine
+from imvc.plugins.auto.normalization import BY_ANGLE
+from imvc.plugins.auto.refinement import Refine, Refiner
 from imvc.plugins.auto.subspace import joint_components
 
 _TRIAL_ROUNDS = 4
@@ -24,8 +25,8 @@ class PartitionSearch(Refine):
     The starts are spectral clustering, k-means, a merging of smaller parts, and a Gaussian
     mixture. Two more merge the groups of samples that all of those keep together. The last, which
     wins a close contest, is the groups that density valleys separate, if there are enough and
-    no view is categorical. A partition is judged by the views' likelihood, the margins between
-    its clusters and its modularity. The refinement is that of the stage ``refine``.
+    no view holds categories, events or words. A partition is judged by the views' likelihood, the
+    margins between its clusters and its modularity. The refinement is that of the stage ``refine``.
 
     If the spectral clusters cut far fewer edges than the winner does, then they are kept, and each
     is modelled by a chain of small Gaussians. So rings are found, and new samples placed in them.
@@ -68,10 +69,7 @@ class PartitionSearch(Refine):
         context.record(len(trials), len(first) + 2)
         trials += each_of(attempt, starts.recombined(trials, embedding, graph, k), consensus.views)
         merits = list(map(merit := Merit(refiner, joint, graph), trials))
-        # Valleys lie between the levels of any category.
-        is_categorical = np.array([model.categorical for model in refiner.models])
-        has_levels = (self.weights_[is_categorical] > _NEGLIGIBLE_WEIGHT).any()
-        if not has_levels and (separated := starts.by_valleys(joint, k)) is not None:
+        if not _has_levels(refiner) and (separated := starts.by_valleys(joint, k)) is not None:
             trials.append(attempt(separated))
             n_used, value = merit(trials[-1])
             merits.append((n_used, value + _VALLEY_CREDIT))
@@ -79,6 +77,15 @@ class PartitionSearch(Refine):
         if _is_curved(graph, k, first[0], best):
             return self._finish(consensus, refiner.follow(first[0], context.rng), context)
         return self._finish(consensus, refiner.refine(best, self.max_iter), context)
+
+
+def _has_levels(refiner: Refiner) -> bool:
+    """Tell whether a view that counts holds categories, events or words, which all have valleys."""
+    fuller = refiner.views.unreduced or refiner.views
+    return any(
+        weight > _NEGLIGIBLE_WEIGHT and (model.categorical or view.preparation in BY_ANGLE)
+        for view, model, weight in zip(fuller, refiner.models, refiner.weights, strict=True)
+    )
 
 
 def _is_curved(graph: Matrix, k: int, spectral: Array, best: Array) -> bool:
