@@ -1,6 +1,7 @@
 """One dominant cluster that varies along a factor is not cut in two."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score as ari
 
@@ -8,24 +9,18 @@ import imvc
 from imvc.plugins.auto import starts
 
 
-def stretched(seed):
-    rng = np.random.default_rng(seed)
-    truth = np.repeat(np.arange(3), [700, 50, 40])
-    factors, views = rng.normal(size=(len(truth), 2)), []
-    for _ in range(2):
-        noise = factors @ rng.normal(size=(2, 8)) + rng.normal(size=(len(truth), 8))
-        views.append(2.5 * rng.normal(size=(3, 8))[truth] + noise)
-    return views, truth
+def test_the_start_from_valleys_keeps_a_stretched_cluster_whole(rng):
+    truth = rng.permutation(np.repeat(np.arange(3), [700, 50, 40]))
+    cloud = 3 * rng.normal(size=(790, 2)) @ rng.normal(size=(2, 12)) + rng.normal(size=(790, 12))
+    assert starts.by_valleys(cloud, 2) is None
+    assert ari(truth, starts.by_valleys(cloud + 9 * rng.normal(size=(3, 12))[truth], 3)) > 0.98
 
 
-def test_the_start_from_valleys_finds_small_clusters_that_the_others_miss(monkeypatch):
-    def scores():
-        cases = map(stretched, range(8))
-        return [ari(y, imvc.make("auto", 3, random_state=0).fit_predict(x)) for x, y in cases]
-
-    found = scores()
-    monkeypatch.setattr(starts, "by_valleys", lambda *_: None)
-    assert np.median(found) > 0.95 and np.mean(found) > np.mean(scores())
+def test_the_t_cells_of_a_blood_sample_stay_together(data_dir):
+    folder = data_dir / "studies" / "asap-batches"
+    views, cells = imvc.read(folder / "protein.csv"), pd.read_csv(folder / "cells.csv", index_col=0)
+    model = imvc.make("auto", 4, random_state=0).fit(views, batch=cells["batch"])
+    assert ari(cells["coarse_cluster"][model.sample_ids_], model.labels_) > 0.7
 
 
 @pytest.mark.parametrize(("depth", "is_levelled"), [(3.0, False), (-3.0, True)])
