@@ -21,7 +21,7 @@ from imvc.inputs.frames import has_default_index, is_frame, to_grid
 from imvc.inputs.grid import Grid
 from imvc.inputs.ids import align, harmonize
 from imvc.inputs.precomputed import in_row_order, observed_block
-from imvc.inputs.rows import DeferredRows
+from imvc.inputs.rows import DeferredRows, kept_rows
 from imvc.inputs.schema import ViewSchema, find_views, was_one_view
 from imvc.inputs.sentinels import blanked, refuse_sentinels
 from imvc.inputs.table import Table
@@ -227,7 +227,7 @@ def assemble(
             local = _observed_rows(table, values, local, ids, notes)
             if not np.array_equal(local, np.arange(len(rows))):
                 is_large = isinstance(values, np.ndarray) and len(local) > _DEFERRED_ABOVE
-                values = DeferredRows(values, local) if defer and is_large else values[local]
+                values = (DeferredRows if defer and is_large else kept_rows)(values, local)
         else:
             table = in_row_order(replace(table, values=_floats(table.values)))
             values, local = observed_block(table, local, ids)

@@ -1,9 +1,22 @@
-"""Some rows of a large array, read only when they are asked for."""
+"""Take some rows of a large matrix without copying it."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from imvc.numerics.types import Array
+import numpy as np
+from scipy import sparse
+
+from imvc.numerics.types import Array, Matrix
+
+
+def kept_rows(values: Matrix, kept: Array) -> Matrix:
+    """Return ``values[kept]``. Where that only drops empty sparse rows, the entries are shared."""
+    if not isinstance(values, np.ndarray) and (np.diff(kept) > 0).all():
+        starts = np.append(values.indptr[kept], values.indptr[-1])
+        if np.diff(values.indptr)[kept].sum() == values.nnz:
+            parts = values.data, values.indices, starts
+            return sparse.csr_array(parts, shape=(len(kept), values.shape[1]))
+    return values[kept]
 
 
 @dataclass(frozen=True, eq=False)
