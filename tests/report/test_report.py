@@ -48,7 +48,7 @@ def test_the_page_in_a_browser(oddly_named, browser, tmp_path, rng):
     imvc.write_report(tmp_path / "report.html", choice.model, views, **options)
     page = browser(tmp_path / "report.html")
     assert sections(page) == SECTIONS.split()
-    assert page.count('<figure class="drawing">') == 9
+    assert page.count('<figure class="drawing">') == 10
     assert "&lt;img src=x onerror=alert(1)&gt;$^{{7*7}}$</pre>" in page
     assert not re.search(r"<(img|script|link|iframe)|https?:", re.sub(r'title="[^"]*"', "", page))
 
