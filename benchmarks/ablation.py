@@ -1,10 +1,11 @@
 """The default method with each of its rules switched off, or a constant changed, in turn.
 
-    python benchmarks/ablation.py [VARIANT...] [--jobs N]
+    python benchmarks/ablation.py [VARIANT...] [--jobs N] [--peers]
 
 It prints mean ARI x 100 on the suite, the field sets and two groups of generated data, and each
 variant's change. The left-out score gives every set the variant that does best on all the others.
 It shows what choosing these constants on the sets is worth, but not what designing on them was.
+With --peers, NEMO, MOFA and scanpy run on each set's first mask, and stand beside that score.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from markdown_tables import show
 from scipy import sparse
 
 import imvc
@@ -40,10 +42,10 @@ VARIANTS = {
     "no screening": lambda: {"encoding._FAINT_BELOW": 0},
     "always standardised": lambda: {"scores._CLEAR_LEAD": 1e12},
     "no row normalisation": lambda: {"normalization.NARROW_UP_TO": 1e12},
-    "it for deep counts too": lambda: {
+    "row normalisation for deep counts too": lambda: {
         f"{module}.DEPTH_NORMALIZED": () for module in ("encoding", "whitening")
     },
-    "no ceiling on it": lambda: {"normalization._CEILING": 1e12},
+    "no ceiling on row normalisation": lambda: {"normalization._CEILING": 1e12},
     "stricter agreement": lambda: {"weights.FULL_AGREEMENT": 0.35},
     "equal weights": lambda: {"scores.view_weights": lambda chosen, *_: np.ones(len(chosen))},
     "no whitening": lambda: {"local_whitening__ridge": 1e6},
@@ -109,33 +111,63 @@ def measure(group, name, variants):
                 model = imvc.make("auto", len(set(classes)), random_state=seed, **changes)
                 found = imvc.score(classes, model.fit_predict(data))
             scores = {key: 100 * found[key] for key in ("ari", "accuracy")}
-            records.append({"group": group, "set": str(name), "variant": variant} | scores)
+            place = {"group": group, "set": str(name), "case": seed}
+            records.append(place | {"variant": variant} | scores)
     return records
 
 
-def main(variants, jobs):
+def measure_peers(group, name):
+    from peer_models import ANALYSTS
+    from peers import load_case, prepare_for_peer
+
+    warnings.simplefilter("ignore")
+    views, classes = load_case(name, 0)
+    prepare_for_peer(views, name, "raw")
+    found = {peer: run(views, len(set(classes))) for peer, run in ANALYSTS.items()}
+    return {peer: 100 * imvc.score(classes, labels)["ari"] for peer, labels in found.items()}
+
+
+def show_headline(runs, picks, sets, jobs):
+    index = pd.MultiIndex.from_tuples(sets, names=["group", "set"])
+    first = runs[runs.case == 0].pivot_table("ari", ["group", "set"], "variant").loc[index]
+    table = pd.DataFrame(Parallel(jobs)(delayed(measure_peers)(*each) for each in sets), index)
+    table.insert(0, "auto, left out", [first.loc[each, picks[each]] for each in sets])
+    table.insert(1, "auto", first["as shipped"])
+    means = table.groupby("group", sort=False).mean().T
+    means.insert(0, f"all {len(sets)} sets", table.mean())
+    show(means.rename_axis("method"), "Mean ARI × 100, on the first mask")
+    show(table, "By set")
+
+
+def main(variants, jobs, with_peers):
     folder = Path(os.environ["IMVC_DATA"])
-    sets = [
+    real = [
         (g, path.stem) for g in ("suite", "field") for path in sorted((folder / g).glob("*.npz"))
     ]
-    sets += [("situations", each.__name__) for each in runpy.run_path(SITUATIONS)["ALL"]]
+    sets = real + [("situations", each.__name__) for each in runpy.run_path(SITUATIONS)["ALL"]]
     sets += [("stretched", number) for number in range(12)]
     parts = Parallel(jobs)(delayed(measure)(*each, variants) for each in sets)
-    means = pd.DataFrame([r for part in parts for r in part]).groupby(["group", "set", "variant"])
+    runs = pd.DataFrame([r for part in parts for r in part])
+    means = runs.groupby(["group", "set", "variant"])
     ari, accuracy = (means[key].mean().unstack()[variants] for key in ("ari", "accuracy"))
     picks = (ari.sum() - ari).idxmax(axis=1)
     own = pd.DataFrame({"ARI": ari["as shipped"], "accuracy": accuracy["as shipped"]})
     own["left-out ARI"] = [ari.loc[each] for each in picks.items()]
     own["left-out accuracy"] = [accuracy.loc[each] for each in picks.items()]
-    print(own.round(1).to_string(), own.groupby("group").mean().round(1).to_string(), sep="\n\n")
+    if with_peers:
+        show_headline(runs, picks, real, jobs)
+    show(own.groupby("group").mean(), "auto, over three masks")
     changes = ari.sub(ari["as shipped"], axis=0)
     table = changes.groupby("group").mean().T.assign(worst=changes.min(), best=changes.max())
-    print("", table.round(1).to_string(), sep="\n")
+    show(table, "The change in ARI × 100 with each variant; the worst and best are single sets")
+    show(own.loc[["suite", "field", "situations"]], "auto by set, over three masks")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("variants", nargs="*", help=f"some of: {', '.join(VARIANTS)}")
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--peers", action="store_true")
     arguments = parser.parse_args()
-    main(list(dict.fromkeys(["as shipped", *(arguments.variants or VARIANTS)])), arguments.jobs)
+    chosen = list(dict.fromkeys(["as shipped", *(arguments.variants or VARIANTS)]))
+    main(chosen, arguments.jobs, arguments.peers)

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize, scale
 
 
 @dataclass
@@ -94,3 +97,60 @@ class Mofa(Peer):
     def fit_predict(self, views):
         kmeans = KMeans(self.n_clusters, n_init=10, random_state=self.random_state)
         return kmeans.fit_predict(self.factors(views))
+
+
+def standard_scaling(rows):
+    """TF-IDF for sparse counts, and otherwise z-scores and unit rows."""
+    if rows.min() >= 0 and np.count_nonzero(rows) < 0.1 * rows.size:
+        return TfidfTransformer().fit_transform(rows).toarray()
+    return normalize(scale(rows))
+
+
+def _on_observed(function, views):
+    results = []
+    for view in views:
+        observed = ~np.isnan(view[:, 0])
+        rows = function(view[observed])
+        results.append(np.full((len(view), rows.shape[1]), np.nan))
+        results[-1][observed] = rows
+    return results
+
+
+def _components(rows):
+    return PCA(min(30, *rows.shape), random_state=0).fit_transform(standard_scaling(rows))
+
+
+def _most_variable(rows):
+    return standard_scaling(rows)[:, np.argsort(-rows.var(axis=0))[:1000]]
+
+
+def with_nemo(views, k):
+    """iMML's NEMO on 30 principal components of each view."""
+    from imml.cluster import NEMO
+
+    return NEMO(n_clusters=k, random_state=0).fit_predict(_on_observed(_components, views))
+
+
+def with_mofa(views, k):
+    """mofapy2 on each view's 1,000 most variable columns, then k-means."""
+    return Mofa(k, 0).fit_predict(_on_observed(_most_variable, views))
+
+
+def with_scanpy(views, k):
+    """Leiden on the mean-filled components side by side, at the resolution nearest to k clusters."""
+    import scanpy as sc
+
+    cells = sc.AnnData(np.nan_to_num(np.hstack(_on_observed(_components, views))))
+    sc.pp.neighbors(cells, use_rep="X")
+    low, high, found = -5.0, 4.0, []
+    for _ in range(10):
+        middle = (low + high) / 2
+        sc.tl.leiden(cells, np.exp(middle), flavor="igraph", n_iterations=2)
+        found.append(cells.obs["leiden"].cat.codes.to_numpy())
+        if found[-1].max() + 1 == k:
+            break
+        low, high = (middle, high) if found[-1].max() < k else (low, middle)
+    return min(found, key=lambda labels: abs(labels.max() + 1 - k))
+
+
+ANALYSTS = {"NEMO": with_nemo, "MOFA": with_mofa, "scanpy": with_scanpy}

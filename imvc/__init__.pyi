@@ -3,6 +3,7 @@ from .core.data import Consensus as Consensus
 from .core.data import View as View
 from .core.data import Views as Views
 from .core.device import choose_device as choose_device
+from .core.device import torch_limits as torch_limits
 from .core.errors import DataError as DataError
 from .core.errors import FitError as FitError
 from .core.errors import ImvcError as ImvcError

@@ -51,8 +51,8 @@ def bench(
 ) -> None:
     """Compare methods on labelled data, with the same masks for all.
 
-    Writes results.csv, tables.md, tables.tex, ranks.csv, tests.csv and rates.png, by default in
-    STUDY-results. The same command resumes a study that was stopped.
+    Writes results.csv, tables.md, tables.tex, ranks.csv, tests.csv, inputs.csv and rates.png, by
+    default in STUDY-results. The same command resumes a study that was stopped.
     """
     from imvc.studies.results import bench as run
 

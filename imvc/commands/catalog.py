@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from imvc.commands import options
 from imvc.core.errors import ParameterError
 from imvc.model.catalog import ABILITIES, COSTS, growth, list_methods
 from imvc.report import terminal
@@ -23,6 +24,7 @@ def methods(
     recipe: Annotated[
         bool, typer.Option("--recipe", help="Print the method as a recipe to edit.")
     ] = False,
+    preset: options.Preset = None,
     family: Annotated[
         str | None, typer.Option(metavar="NAME", help="List one family, such as kernel.")
     ] = None,
@@ -43,8 +45,10 @@ def methods(
 ) -> None:
     """List the methods, or show one with its paper, stages and parameters."""
     if name is None:
-        if recipe:
-            raise ParameterError("--recipe needs a method's name: imvc methods auto --recipe")
+        if recipe or preset:
+            raise ParameterError(
+                "--recipe or --preset needs a method's name: imvc methods auto --recipe"
+            )
         listed = list_methods(family=family, cost=cost, can=can or ())
         if rows := [(m.name, m.family, growth(m) or "", _summary(m)) for m in listed]:
             terminal.print_table(["method", "family", "cost", "summary"], rows)
@@ -57,7 +61,7 @@ def methods(
     from imvc.core.recipes import build_stage
     from imvc.model.methods import find_method
 
-    spec = find_method(name)
+    spec = find_method(name, preset)
     built = [build_stage(entry) for entry in spec.stages]
     (_print_recipe if recipe else _print_method)(spec, built)
 
@@ -132,6 +136,7 @@ def _print_method(spec: "MethodSpec", built: list["Stage"]) -> None:
         "Missing patterns": spec.patterns,
         "Cost in the n samples": spec.cost,
         "Landmarks": spec.landmarks,
+        "Presets": ", ".join(spec.presets),
         "Stages": " > ".join(stage.name for stage in built),
     }
     for label, fact in facts.items():

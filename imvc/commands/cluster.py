@@ -49,6 +49,7 @@ def cluster(
     output: options.Output,
     k: Counts = None,
     method: options.Method = options.DEFAULT_METHOD,
+    preset: options.Preset = None,
     settings: options.Settings = None,
     seed: options.Seed = options.DEFAULT_SEED,
     refits: Refits = True,
@@ -67,7 +68,7 @@ def cluster(
     names = result_files(output) + ([] if is_partitioned else [DIGEST, *annotating.outputs])
     folder = ResultFolder(output, names, force=force, inputs=[*inputs.files, *annotating.files])
     round_trip = options.annotated_file(anndata, folder.inputs, force, is_partitioned)
-    model = options.build_model(method, settings, seed)
+    model = options.build_model(method, preset, settings, seed)
     if is_partitioned:
         from imvc.distributed.partitioned import fit_partitioned
 

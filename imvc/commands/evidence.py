@@ -37,6 +37,7 @@ def stability(
     inputs: Inputs,
     k: Counts = None,
     method: options.Method = options.DEFAULT_METHOD,
+    preset: options.Preset = None,
     settings: options.Settings = None,
     runs: Runs = 20,
     seed: options.Seed = options.DEFAULT_SEED,
@@ -51,7 +52,7 @@ def stability(
     """
     counts = parse_counts(k)
     folder = _folder(output, _STABILITY_FILES, force, inputs.files)
-    model = options.build_model(method, settings, seed)
+    model = options.build_model(method, preset, settings, seed)
 
     from imvc.evaluation import refits
 
@@ -86,6 +87,7 @@ def compare(
         typer.Option("--methods", "-m", metavar="A,B,...", help="Method names or recipe files."),
     ],
     k: Counts = None,
+    preset: options.Preset = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="True classes, to score the methods by.")
     ] = None,
@@ -112,7 +114,8 @@ def compare(
     from imvc.io.annotations.columns import as_measurement
     from imvc.io.labels import read_labels
 
-    models = comparison.named_models([m.strip() for m in methods.split(",") if m.strip()], seed)
+    names = [name.strip() for name in methods.split(",") if name.strip()]
+    models = comparison.named_models(names, seed, preset)
     truth = labels and read_labels(labels, column)
     if truth and as_measurement(column or "", list(truth.values())) is not None:
         terminal.warn(f"{labels} seems to hold a measurement, and each value counts as a class.")

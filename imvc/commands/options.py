@@ -24,6 +24,14 @@ Method = Annotated[
         help="A method from `imvc methods`, or a recipe file.",
     ),
 ]
+Preset = Annotated[
+    str | None,
+    typer.Option(
+        "--preset",
+        metavar="NAME",
+        help="Other settings for the method: `paper` follows its publication.",
+    ),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -53,7 +61,12 @@ Scheduler = Annotated[
     typer.Option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster."),
 ]
 
-_OWN_OPTIONS = {"n_clusters": "-k", "random_state": "--seed", "method": "--method"}
+_OWN_OPTIONS = {
+    "n_clusters": "-k",
+    "random_state": "--seed",
+    "method": "--method",
+    "preset": "--preset",
+}
 
 
 def annotated_file(
@@ -87,12 +100,12 @@ def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
 
 
 def build_model(
-    method: str, settings: Sequence[str] | None, seed: int, n_clusters: int | None = None
+    method: str, preset: str | None, settings: Sequence[str] | None, seed: int
 ) -> "Pipeline":
     """Build the model that the options describe, refusing bad values before any file is read."""
     from imvc.model.pipeline import make
 
-    model = make(method, n_clusters, random_state=seed, **parse_settings(settings))
+    model = make(method, random_state=seed, preset=preset, **parse_settings(settings))
     for stage in model.build_stages():
         stage.check_params()
     return model

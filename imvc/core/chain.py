@@ -16,15 +16,18 @@ class Flow:
     """What is known, without data, of the value between two stages.
 
     `kinds` has several members only while precomputed views stand beside others. `source` is the
-    kind that `also_reads` may ask for.
+    kind that `also_reads` may ask for, and `also_given` one that may be taken in place of `kinds`.
     """
 
     kinds: frozenset[Kind]
     complete: bool = False
     source: Kind | None = None
+    also_given: Kind | None = None
 
     def through(self, stage: Stage, *, precomputed: bool = False) -> "Flow":
         """Return the flow after `stage`, or raise `RecipeError` if it does not fit."""
+        if self.also_given is not None and self.also_given in stage.takes:
+            return Flow(frozenset([self.also_given]), self.complete, self.source).through(stage)
         taken = self.kinds & set(stage.takes)
         passing = self.kinds - taken
         if passing and not (precomputed and stage.role is Role.REPRESENTATION):
@@ -50,8 +53,8 @@ class Flow:
         if stage.role is Role.COMPLETION:
             return Flow(kinds, complete=True)
         if stage.role is Role.ASSIGNMENT or kinds == self.kinds:
-            return replace(self, kinds=kinds)
-        return replace(self, kinds=kinds, source=only)
+            return replace(self, kinds=kinds, also_given=None)
+        return replace(self, kinds=kinds, source=only, also_given=stage.also_gives)
 
 
 def check_chain(stages: Sequence[Stage], views: Views | None = None) -> None:

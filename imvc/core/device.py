@@ -1,11 +1,15 @@
 """Where networks train."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from imvc.core.errors import ParameterError
+from imvc.core.errors import ParameterError, TooLargeError
 
 if TYPE_CHECKING:
     import torch
+
+_THREADS_FROM = 1e8
 
 
 def choose_device(name: str) -> "torch.device":
@@ -22,3 +26,24 @@ def choose_device(name: str) -> "torch.device":
             f"The device {name!r} is not available. Use 'auto', or one of: {', '.join(present)}."
         )
     return torch.device(name)
+
+
+@contextmanager
+def torch_limits(work: float = 0) -> Iterator[None]:
+    """Run PyTorch, and say in plain words if its device runs out of memory. Also a decorator.
+
+    It gets one thread unless `work`, the multiplications in a step, is enough for several: on
+    small steps its threads gain nothing, and on a busy machine they spin.
+    """
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if work >= _THREADS_FROM else 1)
+    try:
+        yield
+    except torch.cuda.OutOfMemoryError as error:
+        raise TooLargeError(
+            "The GPU has run out of memory. Free it, narrow the networks, or set device=cpu."
+        ) from error
+    finally:
+        torch.set_num_threads(before)

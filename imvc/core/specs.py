@@ -1,7 +1,7 @@
 """Registrations: a name, an import path and light metadata, so that listing imports no solver."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -40,6 +40,9 @@ class MethodSpec:
         "n^3"), by which methods are filtered, and may go on in words.
     landmarks : int or None
         Above this many samples, it learns on that many and scores the rest.
+    presets : mapping
+        Other lists of stages for the method, by name. ``"paper"`` has its paper's scaling,
+        completion, start and schedule. A preset learns on all samples.
     """
 
     name: str
@@ -51,6 +54,7 @@ class MethodSpec:
     cost: str = ""
     extra: str | None = None
     landmarks: int | None = None
+    presets: Mapping[str, Sequence[StageEntry]] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ class Stage:
         The kinds that it accepts.
     gives : Kind or None
         The kind that it returns; None for the kind that it was given.
+    also_gives : Kind or None
+        A further field of the consensus that this fusion fills in, for an assignment to take.
     needs_complete : bool
         Whether every sample must have every view.
     also_reads : Kind or None
@@ -58,6 +60,9 @@ class Stage:
         with it builds a tree of clusters when it is given no number of them.
     keeps_samples : bool
         Whether what it learns holds training rows. Saving a model then says so.
+    shared_parameters : tuple of str
+        Parameters that mean here what they mean in the method's other stages, so that a keyword
+        with no stage's name in it sets them all.
     version : int
         The version of its parameters and learned attributes in a model file; see `upgrade`.
     """
@@ -65,6 +70,7 @@ class Stage:
     role: ClassVar[Role]
     takes: ClassVar[tuple[Kind, ...]] = (Kind.FEATURES,)
     gives: ClassVar[Kind | None] = None
+    also_gives: ClassVar[Kind | None] = None
     needs_complete: ClassVar[bool] = False
     also_reads: ClassVar[Kind | None] = None
     needs_non_negative: ClassVar[bool] = False
@@ -76,6 +82,7 @@ class Stage:
     takes_any_storage: ClassVar[bool] = False
     takes_start: ClassVar[bool] = False
     keeps_samples: ClassVar[bool] = False
+    shared_parameters: ClassVar[tuple[str, ...]] = ()
     version: ClassVar[int] = 1
 
     def __init_subclass__(cls) -> None:

@@ -27,6 +27,7 @@ from imvc.model.pipeline import Pipeline, draw_seed
 from imvc.model.separation import quality
 from imvc.model.training import Plan
 from imvc.model.tree_search import builds_tree, search_tree
+from imvc.numerics.threads import own_threads
 
 MAX_DEFAULT_COUNT = 15
 SEARCH_SAMPLES = 3_000
@@ -95,6 +96,7 @@ class Choice:
         return heading + str(self.table.round(3).to_html())
 
 
+@own_threads()
 def choose_k(
     model: Pipeline,
     views: Any,

@@ -150,7 +150,7 @@ def compare(
 
 
 def named_models(
-    methods: Sequence[Method] | Mapping[str, Method], random_state: int
+    methods: Sequence[Method] | Mapping[str, Method], random_state: int, preset: str | None = None
 ) -> dict[str, Pipeline]:
     """Build an unfitted model for each method, under the name that the tables give it."""
     if isinstance(methods, Mapping):
@@ -166,7 +166,7 @@ def named_models(
             f"Each method needs a name of its own, and {examples(sorted(clashes))} is taken. "
             "List each method once or, in Python, name them with a dict."
         )
-    built = {name: clone(m) if isinstance(m, Pipeline) else make(m) for name, m in named}
+    built = {n: clone(m) if isinstance(m, Pipeline) else make(m, preset=preset) for n, m in named}
     return {name: model.set_params(random_state=random_state) for name, model in built.items()}
 
 

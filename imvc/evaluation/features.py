@@ -15,6 +15,7 @@ from imvc.model.pipeline import Pipeline
 from imvc.numerics.effects import Effects, class_effects
 from imvc.numerics.linalg import dense, with_entries
 from imvc.numerics.partitions import first_of_each
+from imvc.numerics.threads import own_threads
 from imvc.numerics.types import Array, Matrix
 
 MAX_DIMENSIONS = 50
@@ -25,6 +26,7 @@ _MIN_OBSERVED = 3
 _N_SIBLING_SAMPLES = 2_000
 
 
+@own_threads()
 def rank_markers(model: Pipeline, views: Any, *, mask: Any = None) -> pd.DataFrame:
     """Rank every feature of each view for each cluster, from the most raised to the most lowered.
 
@@ -147,6 +149,7 @@ class Explanation:
         return str(self.variance.round(3).to_html())
 
 
+@own_threads()
 def explain_embedding(
     model: Pipeline, views: Any, *, top: int = 10, mask: Any = None
 ) -> Explanation:

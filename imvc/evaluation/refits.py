@@ -22,6 +22,7 @@ from imvc.model.pipeline import Pipeline, draw_seed
 from imvc.model.training import Plan
 from imvc.model.tree_search import search_tree
 from imvc.numerics.partitions import overlaps, partners
+from imvc.numerics.threads import own_threads
 from imvc.numerics.types import Array
 
 KEPT_SHARE = 0.8
@@ -118,6 +119,7 @@ def plan(data: Views, runs: int, seed: int) -> list[Disturbance]:
     return [Disturbance(kind, seed, run) for kind in kinds for run in range(runs)]
 
 
+@own_threads()
 def refit(shared: tuple[Pipeline, Views], disturbance: Disturbance, as_tree: bool = False) -> Array:
     """Return every sample's label in one refit, and -1 for those left out.
 

@@ -14,7 +14,7 @@ from imvc.evaluation.null_model import NullModel, Table, has_factor, is_many_sid
 from imvc.inputs.intake import as_views
 from imvc.model.pipeline import Pipeline, draw_seed
 from imvc.numerics.linalg import name_groups, unit_rows
-from imvc.numerics.threads import one_blas_pool
+from imvc.numerics.threads import own_threads
 from imvc.numerics.types import Array
 from imvc.numerics.valleys import Valley, clearest_valley
 
@@ -142,7 +142,7 @@ def _test(views: Iterable[View], seed: int) -> Structure:
     if not tested:
         return Structure("untested", 1.0)
     smallest = 1.0
-    with one_blas_pool():
+    with own_threads():
         for name, valley, p_value in _attempts(tested, rng):
             if p_value <= SIGNIFICANCE:
                 return Structure("clusters", p_value, name, valley.depth)

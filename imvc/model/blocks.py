@@ -7,19 +7,19 @@ import numpy as np
 from scipy import sparse
 
 from imvc.core import progress
-from imvc.numerics.threads import threaded_map
+from imvc.numerics.threads import own_threads, threaded_map
 from imvc.numerics.types import Matrix
 
 BLOCK_SAMPLES = 4_096
-_THREADS_FROM = 8
 
 
+@own_threads()
 def by_blocks(
     compute: Callable[[int, int], Sequence[Matrix]], n_samples: int, task: str
 ) -> list[Matrix]:
     """Stack the matrices that ``compute(start, stop)`` returns for consecutive blocks.
 
-    Many blocks are shared among the threads that BLAS is allowed, each then using one of them.
+    Many blocks are shared among threads.
     """
     first = compute(0, min(BLOCK_SAMPLES, n_samples))
     starts = range(BLOCK_SAMPLES, n_samples, BLOCK_SAMPLES)
@@ -40,7 +40,7 @@ def by_blocks(
         return stop
 
     store(0, first)
-    with closing(threaded_map(store, starts, when=len(starts) >= _THREADS_FROM)) as stops:
+    with closing(threaded_map(store, starts)) as stops:
         for done in stops:
             progress.report(task, done, n_samples)
     return [

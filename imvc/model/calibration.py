@@ -4,12 +4,14 @@ A refit is too dear for every fit, so a logistic model predicts its outcome from
 coefficients come from refits of many data sets: ``python benchmarks/confidence.py train``.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
 
 from imvc.core.data import Views
+from imvc.model.confidence import ViewClassifier, support
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import scatter_rows, side_by_side
@@ -60,6 +62,16 @@ class Calibration:
     def renumbered(self, order: Array) -> "Calibration":
         """Return the same calibration with the cluster ``order[i]`` numbered ``i``."""
         return replace(self, offsets=self.offsets[order])
+
+
+def confidence(
+    classifiers: Sequence[ViewClassifier | None],
+    calibration: Calibration,
+    features: Views,
+    memberships: Array,
+) -> Array:
+    """Return each sample's chance of staying with its cluster, from its views' `support`."""
+    return calibration.chances(support(classifiers, features, memberships), memberships)
 
 
 def learn_calibration(

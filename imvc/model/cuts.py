@@ -13,7 +13,7 @@ from imvc.model.training import Plan
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import dense, one_hot
 from imvc.numerics.partitions import weighted_means
-from imvc.numerics.threads import threaded_map
+from imvc.numerics.threads import THREADS_FROM, threaded_map
 from imvc.numerics.types import Array
 
 MIN_MEAN_SIZE = 5
@@ -21,7 +21,6 @@ MIN_MEAN_SIZE = 5
 _N_LINKED = 2_000
 _ALWAYS_TRIED = 12
 _GROWTH, _FALLEN_TO = 1.4, 0.85
-_THREADS_FROM = 1_000
 
 
 def refined_quality(plan: Plan, fused: Run, start: Array) -> GraphQuality:
@@ -58,7 +57,7 @@ def score_cuts(
         qualities = threaded_map(
             lambda count: refined_quality(plan, fused, cut(count)),
             untried,
-            when=len(points) >= _THREADS_FROM,
+            when=len(points) >= THREADS_FROM,
         )
         found.update(zip(untried, qualities, strict=True))
         return best_count(found)

@@ -14,7 +14,7 @@ from imvc.core.kinds import Ability, Kind, Role
 from imvc.core.stages import Stage
 from imvc.model.keywords import stage_labels
 from imvc.model.stepping import advance, shown_to
-from imvc.numerics.threads import one_blas_pool
+from imvc.numerics.threads import own_threads
 from imvc.numerics.types import Array, Matrix
 
 History = Mapping[str, dict[str, list[float]]]
@@ -64,7 +64,7 @@ def walk(
         seeds = np.random.SeedSequence([*seed, position])
         context = Context(n_clusters, seeds, label, start if stage.takes_start else None)
         progress.report(label)
-        with one_blas_pool():
+        with own_threads():
             value = advance(stage, run.value, context if learns else None, more=more)
         leads = run.n_leading == position and maps_features(stage)
         run = Run(

@@ -1,7 +1,8 @@
 """The way through a fit: check, choose the samples to learn on, run the chain, place them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,17 +21,49 @@ from imvc.model.engine import Run
 from imvc.model.equal_rows import equalized
 from imvc.model.hierarchy import Hierarchy, Level, Link
 from imvc.model.landmarks import widen
-from imvc.model.profiles import Profiles
+from imvc.model.profiles import Profile, Profiles
 from imvc.model.state import FittedState, largest_first
 from imvc.model.training import Plan, Training, choose_training
 from imvc.model.voting import Voters
+from imvc.numerics.threads import own_threads
 from imvc.numerics.types import Array
+
+_MAX_HELD_VALUES = 20_000_000
 
 
 def fit_states(
     plan: Plan, data: Views, counts: Sequence[int], *, more_to_come: bool = False
 ) -> Iterator[FittedState]:
     """Yield a fitted state for each number of clusters, doing shared work once."""
+    for fit in fit_each(plan, data, counts, more_to_come=more_to_come):
+        yield fit.state
+
+
+class Fit:
+    """A fitted state, whose confidences and profiles may be learned on first use.
+
+    They take as long as a quick method does, and a comparison of methods never reads them. `draft`
+    is the state, perhaps without them.
+    """
+
+    def __init__(self, draft: FittedState, whole: Callable[[], FittedState] | None = None) -> None:
+        self.draft, self._whole = draft, whole
+
+    @property
+    def state(self) -> FittedState:
+        """The whole state."""
+        if (whole := self._whole) is not None:
+            self.draft, self._whole = whole(), None
+        return self.draft
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fit, (self.state,)
+
+
+def fit_each(
+    plan: Plan, data: Views, counts: Sequence[int], *, more_to_come: bool = False
+) -> Iterator[Fit]:
+    """Like `fit_states`. Until a small fit's state is read, it holds on to the scaled views."""
     for count in counts:
         check_value("n_clusters", Count, count)
     plan = plan.suited_to(data)
@@ -44,7 +77,14 @@ def fit_states(
                 f"The stage {run.stages[-1].name!r} returned memberships of the wrong shape: "
                 f"{width} columns for {count} clusters."
             )
-        yield finish(run, training, data, plan)
+        size = sum(view.values.size for view in training.views)
+        if plan.labels_only or training.landmarks is not None or size > _MAX_HELD_VALUES:
+            yield Fit(finish(run, training, data, plan))
+        else:
+            draft = finish(run, training, data, replace(plan, labels_only=True))
+            # The consensus graph and the kernels behind it may be n x n.
+            slim = replace(run, value=run.value.replace(affinity=None, views=None))
+            yield Fit(draft, partial(finish, slim, training, data, plan))
 
 
 def state_of(
@@ -89,6 +129,7 @@ def state_of(
     )
 
 
+@own_threads()
 def finish(
     run: Run,
     training: Training,
@@ -105,8 +146,9 @@ def finish(
     memberships, schema, seed = run.value.memberships, training.schema, plan.seed
     order = np.arange(memberships.shape[1]) if levels else largest_first(memberships)
     known = _known_beforehand(plan, run, training, levels, links)
+    profiles = None if plan.labels_only else list(map(Profile.of, training.unfilled, schema))
     if training.landmarks is None:
-        state = state_of(run, schema, training.profiles, order, seed, data.n_samples, **known)
+        state = state_of(run, schema, profiles, order, seed, data.n_samples, **known)
         rows = training.order.argsort()
         rows = rows if training.first is None else training.first[rows]
         return state.describing(data, state.outcomes(run.features, run.value), rows).by_size()
@@ -116,7 +158,7 @@ def finish(
         wider = data.take(widen(data, training.landmarks, np.random.default_rng(seed)))
         wider = convert(schema, wider, run.stages[0].takes_any_storage)
         run = engine.extended(run, wider, len(order), seed)
-    state = state_of(run, schema, training.profiles, order, seed, data.n_samples, **known)
+    state = state_of(run, schema, profiles, order, seed, data.n_samples, **known)
     # The landmarks may rank the clusters' sizes differently from all the samples.
     return state.placing(data).by_size()
 

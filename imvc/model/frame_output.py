@@ -8,7 +8,8 @@ from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from imvc.core.parameters import check_value
-from imvc.model.state import FittedState, SampleResults
+from imvc.model.fitting import Fit
+from imvc.model.state import SampleResults
 from imvc.numerics.linalg import dense
 from imvc.numerics.types import Array
 
@@ -18,7 +19,7 @@ Container = Literal["default", "pandas", "polars"] | None
 class FrameOutput:
     """Lets a model return its embedding as a DataFrame."""
 
-    state_: FittedState
+    fit_: Fit
 
     def set_output(self, *, transform: Container = None) -> Self:
         """Choose what `transform` and `fit_transform` return. A pandas index has the sample IDs."""
@@ -30,8 +31,8 @@ class FrameOutput:
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the names of the embedding's columns: ``dim1``, ``dim2`` and so on."""
-        check_is_fitted(self, "state_")
-        return np.array([f"dim{n + 1}" for n in range(self.state_.n_dimensions)], dtype=object)
+        check_is_fitted(self, "fit_")
+        return np.array([f"dim{n + 1}" for n in range(self.fit_.draft.n_dimensions)], dtype=object)
 
     def _as_output(self, results: SampleResults) -> Any:
         chosen = getattr(self, "_sklearn_output_config", {})

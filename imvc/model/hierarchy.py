@@ -9,8 +9,8 @@ import pandas as pd
 
 from imvc.core.data import Views
 from imvc.core.errors import ParameterError
-from imvc.model.calibration import Calibration, learn_calibration
-from imvc.model.confidence import ViewClassifier, learn_classifiers, support
+from imvc.model.calibration import Calibration, confidence, learn_calibration
+from imvc.model.confidence import ViewClassifier, learn_classifiers
 from imvc.model.engine import Run, embedding_of
 from imvc.numerics.types import Array
 
@@ -56,8 +56,7 @@ class Level:
     def confidence(self, features: Views, leaves: Array) -> Array:
         """Return the confidence of samples with these memberships of the leaves."""
         memberships = grouped(leaves, self.clusters)
-        backing = support(self.classifiers, features, memberships)
-        return self.calibration.chances(backing, memberships)
+        return confidence(self.classifiers, self.calibration, features, memberships)
 
     def renumbered(self, order: Array) -> "Level":
         """Return the same level with the cluster ``order[i]`` numbered ``i``."""

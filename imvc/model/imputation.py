@@ -20,6 +20,7 @@ from imvc.model.engine import fit_stages
 from imvc.model.ordering import canonical_order
 from imvc.model.pipeline import draw_seed
 from imvc.numerics.linalg import column_moments, dense, scale_columns, scatter_rows, with_entries
+from imvc.numerics.threads import own_threads
 from imvc.numerics.types import Array, Matrix, Sparse
 
 SHORT_NAMES = {
@@ -63,6 +64,7 @@ class Imputation:
     filled_cells: list[Sparse]
 
 
+@own_threads()
 def impute(
     views: Any,
     method: str | Stage = "gaussian",

@@ -1,9 +1,10 @@
 """Route a model's keywords to its stages.
 
 ``stage__parameter`` (or ``stage.parameter``) names one stage's parameter. A bare ``parameter``
-goes to the only stage that has it, completions aside, or else to the fusion stage. A role, a
-stage's name or ``scaling`` (the first stage) swaps that stage for another. ``preparation`` suits
-any method: one that has no such parameter gets the stage ``prepare`` in front.
+goes to the only stage that has it, completions aside, or else to the fusion stage, and also to
+those that list it in `shared_parameters`. A role, a stage's name or ``scaling`` (the first stage)
+swaps that stage for another. ``preparation`` suits any method: one that has no such parameter gets
+the stage ``prepare`` in front.
 """
 
 from collections import Counter
@@ -79,6 +80,8 @@ def with_keywords(
     if "preparation" in params and "preparation" not in parameter_routes(changed):
         changed.insert(0, build_stage({"prepare": {"others": "none"}}))
     routes = parameter_routes(changed)
+    for stage in changed:
+        stage.set_params(**{key: params[key] for key in stage.shared_parameters if key in params})
     for key, value in params.items():
         if key not in routes:
             shared = [route for route in routes if route.endswith(f"__{key}")]

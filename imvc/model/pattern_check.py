@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.stats import chi2_contingency
+from scipy.special import chdtrc, rel_entr
 
 from imvc.core.errors import ImvcWarning
 from imvc.numerics.types import Array
@@ -34,11 +34,13 @@ def check_pattern(labels: Array, mask: Array, names: list[str]) -> dict[str, Any
     results = []
     for view in tested:
         table = np.array([having[view], sizes - having[view]])
-        g_test = chi2_contingency(table, correction=False, lambda_="log-likelihood")
-        pearson = np.sum((table - g_test.expected_freq) ** 2 / g_test.expected_freq)
+        # SciPy's own test takes as long as a small fit.
+        expected = np.outer(table.sum(axis=1), sizes) / n
+        statistic = max(2 * rel_entr(table, expected).sum(), 0)
+        pearson = np.sum((table - expected) ** 2 / expected)
         effect = np.sqrt(max(pearson - dof, 0) / max(n - dof, 1))
-        p_value = min(g_test.pvalue * len(tested), 1)
-        results.append(_result(names[view], effect, max(g_test.statistic, 0), dof, p_value))
+        p_value = min(chdtrc(dof, statistic) * len(tested), 1)
+        results.append(_result(names[view], effect, statistic, dof, p_value))
     return max(results, key=lambda each: each["cramers_v"] + (each["p_value"] < LEVEL))
 
 

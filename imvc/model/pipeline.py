@@ -27,7 +27,7 @@ from imvc.model import streaming
 from imvc.model.batches import check_batch
 from imvc.model.cohorts import admitted
 from imvc.model.display import summary_html, summary_text
-from imvc.model.fitting import fit_states
+from imvc.model.fitting import Fit, fit_each, fit_states
 from imvc.model.frame_output import FrameOutput
 from imvc.model.keywords import parameter_routes, with_keywords, without_echoes
 from imvc.model.methods import find_method
@@ -36,11 +36,12 @@ from imvc.model.pattern_check import warn_of_pattern
 from imvc.model.state import FittedState
 from imvc.model.training import Plan
 from imvc.model.tree_search import builds_tree, search_tree
+from imvc.numerics.threads import own_threads
 from imvc.numerics.types import Array
 
 
 def _from_state(path: str) -> Any:
-    return property(attrgetter(f"state_.{path}"))
+    return property(attrgetter(f"fit_.draft.{path}"))
 
 
 class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
@@ -91,11 +92,11 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         All of the above, as one immutable value.
     """
 
-    state_: FittedState
+    fit_: Fit
 
     sample_ids_ = _from_state("results.sample_ids")
     labels_ = _from_state("results.labels")
-    confidence_ = _from_state("results.confidence")
+    confidence_ = property(attrgetter("state_.results.confidence"))
     memberships_ = _from_state("results.memberships")
     embedding_ = _from_state("results.embedding")
     mask_ = _from_state("results.mask")
@@ -159,6 +160,7 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
             self.stages = stages
         return self
 
+    @own_threads()
     def fit(self, views: Any, y: Any = None, *, mask: Any = None, batch: Any = None) -> Self:
         """Cluster the samples. `y` is ignored; `mask` is true where a view is observed.
 
@@ -169,10 +171,11 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         if self.n_clusters is None and builds_tree(plan.stages):
             self.state_ = search_tree(plan, data).state
         else:
-            (self.state_,) = fit_states(plan, data, [self._count()])
-        if (n_used := np.count_nonzero(np.bincount(self.labels_))) < self.state_.n_clusters:
+            (self.fit_,) = fit_each(plan, data, [self._count()])
+        n_clusters = self.memberships_.shape[1]
+        if (n_used := np.count_nonzero(np.bincount(self.labels_))) < n_clusters:
             warnings.warn(
-                f"Only {n_used:,} of the {self.state_.n_clusters:,} clusters have samples. "
+                f"Only {n_used:,} of the {n_clusters:,} clusters have samples. "
                 "Ask for fewer, or try another method.",
                 ImvcWarning,
                 stacklevel=2,
@@ -189,6 +192,7 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
             yield self.with_state(state).set_params(n_clusters=state.n_clusters)
 
     @available_if(lambda self: streaming.can_stream(self.build_stages()))
+    @own_threads()
     def partial_fit(self, views: Any, y: Any = None, *, mask: Any = None) -> Self:
         """Learn from one more chunk. Per-sample results then describe that chunk alone.
 
@@ -246,8 +250,9 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         self, views: Any, y: Any = None, *, mask: Any = None, batch: Any = None
     ) -> Any:
         """Fit, and return the embedding."""
-        return self._as_output(self.fit(views, mask=mask, batch=batch).state_.results)
+        return self._as_output(self.fit(views, mask=mask, batch=batch).fit_.draft.results)
 
+    @own_threads()
     def assign(
         self,
         views: Any,
@@ -303,6 +308,15 @@ class Pipeline(ClusterMixin, FrameOutput, BaseEstimator):
         random_state = None if self.random_state is None else self.seed_
         parameters = self.get_params(deep=False) | {"random_state": random_state}
         write_model(Path(path), parameters, self.state_, keep_samples)
+
+    @property
+    def state_(self) -> FittedState:
+        """All that the model has learned."""
+        return self.fit_.state
+
+    @state_.setter
+    def state_(self, state: FittedState) -> None:
+        self.fit_ = Fit(state)
 
     @property
     def hierarchy_(self) -> pd.DataFrame:
@@ -372,18 +386,20 @@ def make(
     n_clusters: int | None = None,
     *,
     random_state: Any = None,
+    preset: str | None = None,
     **params: Any,
 ) -> Pipeline:
     """Build a model from a method's name or the path of a recipe.
 
-    Further keywords are the method's hyper-parameters, which ``imvc methods NAME`` lists.
+    ``preset="paper"`` starts from the settings of the method's publication. Further keywords are
+    the method's hyper-parameters, which ``imvc methods NAME`` lists.
 
     Examples
     --------
     >>> make("concat", n_clusters=3, n_init=5).get_params()["n_init"]
     5
     """
-    spec = find_method(method)
+    spec = find_method(method, preset)
     model = Pipeline(
         [build_stage(entry) for entry in spec.stages],
         n_clusters,

@@ -137,13 +137,14 @@ def _compaction(first: Matrix) -> Callable[[Matrix], Matrix]:
 
 def _stacked(blocks: list[Views]) -> Views:
     starts = np.cumsum([0] + [block.n_samples for block in blocks])
-    views = []
-    for parts in zip(*blocks, strict=True):
+
+    def stack(parts: tuple[View, ...]) -> View:
         values = [part.values for part in parts]
         rows = np.concatenate(
             [part.rows + start for part, start in zip(parts, starts, strict=False)]
         )
         is_sparse = sparse.issparse(values[0])
         joined = sparse.vstack(values, format="csr") if is_sparse else np.vstack(values)
-        views.append(View(parts[0].name, joined, rows))
-    return Views(tuple(views), np.arange(starts[-1]))
+        return View(parts[0].name, joined, rows)
+
+    return Views(tuple(threaded_map(stack, zip(*blocks, strict=True))), np.arange(starts[-1]))

@@ -210,9 +210,11 @@ def _is_reordered(profile: Profile, rows: Matrix, probe: Array) -> bool:
     if (found > np.maximum(usual / 2, chance))[usual > _CORRELATED].any():
         return False
     # Among thousands of rare events the means repeat faintly, yet far better than by chance.
-    if not is_dense and usual[0] > 3 * chance and (abs(found[:2]) < 1.5 * chance).all():
+    if not is_dense and (abs(found[:2]) < 1.5 * chance).all():
         spread = _spread_of_means(before, profile.n_rows)
-        if spread / 3 < _spread_of_means(now, len(probe)) < 2 * spread:
+        # The spread is the covariance that the two sets of means would have in the same order.
+        is_clear = spread > 3 * chance * before[0].std() * now[0].std()
+        if is_clear and spread / 3 < _spread_of_means(now, len(probe)) < 2 * spread:
             return True
     as_given = np.linalg.norm(new - old, axis=1)
     as_set = np.linalg.norm(np.sort(new) - np.sort(old), axis=1)

@@ -13,8 +13,8 @@ from imvc.core.stages import Stage
 from imvc.inputs.schema import ViewSchema, convert
 from imvc.model.batches import adapted
 from imvc.model.blocks import by_blocks
-from imvc.model.calibration import Calibration
-from imvc.model.confidence import ViewClassifier, support
+from imvc.model.calibration import Calibration, confidence
+from imvc.model.confidence import ViewClassifier
 from imvc.model.engine import Choices, History, apply_stages, embedding_of
 from imvc.model.equal_rows import first_equal, row_keys
 from imvc.model.hierarchy import Hierarchy, grouped
@@ -158,21 +158,21 @@ class FittedState:
         if self.hierarchy is not None:
             each = [level.confidence(features, memberships) for level in self.hierarchy.levels]
             return memberships, embedding_of(consensus), np.column_stack(each)
-        backing = support(self.classifiers, features, memberships)
-        return memberships, embedding_of(consensus), self.calibration.chances(backing, memberships)
+        chances = confidence(self.classifiers, self.calibration, features, memberships)
+        return memberships, embedding_of(consensus), chances
 
     def describing(
         self, data: Views, outcomes: Sequence[Matrix], rows: Array | None
     ) -> "FittedState":
         """Return this state with results for `data`: these `rows` of the outcomes, or all."""
         parts = outcomes if rows is None else [part[rows] for part in outcomes]
-        memberships, embedding, confidence = parts
+        memberships, embedding, chances = parts
         found = SampleResults(
-            data.sample_ids, data.mask, memberships, embedding, confidence, data.batch
+            data.sample_ids, data.mask, memberships, embedding, chances, data.batch
         )
         if self.hierarchy is None:
             return replace(self, samples=found)
-        found = replace(found, leaves=memberships, confidences=confidence)
+        found = replace(found, leaves=memberships, confidences=chances)
         return replace(self, samples=found).at_level(self.n_clusters)
 
     def at_level(self, n_clusters: int) -> "FittedState":
@@ -182,8 +182,8 @@ class FittedState:
         if samples is not None:
             assert samples.leaves is not None and samples.confidences is not None
             memberships = grouped(samples.leaves, level.clusters)
-            confidence = samples.confidences[:, position]
-            samples = replace(samples, memberships=memberships, confidence=confidence)
+            chances = samples.confidences[:, position]
+            samples = replace(samples, memberships=memberships, confidence=chances)
         return replace(
             self, classifiers=level.classifiers, calibration=level.calibration, samples=samples
         )

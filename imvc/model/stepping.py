@@ -98,7 +98,12 @@ def _checked_consensus(stage: Stage, value: Any, result: object) -> Consensus:
     else:
         earlier = {key: old for key, old in vars(value).items() if getattr(result, key) is None}
         result = result.replace(**earlier | {"views": value.views})
-    field = "memberships" if stage.gives is Kind.LABELS else str(stage.gives)
+    for kind in filter(None, (stage.gives, stage.also_gives)):
+        _check_field(stage, result, "memberships" if kind is Kind.LABELS else str(kind))
+    return result
+
+
+def _check_field(stage: Stage, result: Consensus, field: str) -> None:
     given = getattr(result, field)
     shape: tuple[int, ...] = getattr(given, "shape", ())
     if len(shape) != 2 or shape[0] != result.views.n_samples:
@@ -108,7 +113,6 @@ def _checked_consensus(stage: Stage, value: Any, result: object) -> Consensus:
         )
     if isinstance(given, np.ndarray) and not np.isfinite(given).all():
         raise FitError(f"The stage {stage.name!r} returned {field} with NaN or infinite values.")
-    return result
 
 
 def _check_views(stage: Stage, result: object, n_rows: list[int]) -> None:

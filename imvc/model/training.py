@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from imvc.core.chain import check_chain
-from imvc.core.data import Views
+from imvc.core.data import View, Views
 from imvc.core.errors import DataError
 from imvc.core.kinds import Kind
 from imvc.core.memory import require_memory
@@ -18,7 +18,6 @@ from imvc.model.equal_rows import distinct_rows, first_equal, row_keys
 from imvc.model.keywords import with_preparations
 from imvc.model.landmarks import choose_landmarks, landmark_count
 from imvc.model.ordering import canonical_order
-from imvc.model.profiles import Profile, Profiles
 from imvc.numerics.types import Array
 
 _TOO_LARGE = "Use fewer samples, or the method 'auto', whose memory is linear in the samples."
@@ -53,11 +52,12 @@ class Training:
     """The samples to learn on, converted and in canonical order.
 
     `landmarks` are their positions in the data, unless they are all of it. `first` is their
-    `first_equal`.
+    `first_equal`. `unfilled` has the same views with their empty cells. All are copies, since
+    the input may change after a fit.
     """
 
     schema: list[ViewSchema]
-    profiles: Profiles
+    unfilled: Sequence[View]
     views: Views
     order: Array
     first: Array | None
@@ -76,8 +76,11 @@ class Training:
         order = canonical_order(converted)
         views = converted.take(order)
         first = first_equal(schema, views, row_keys(views))
-        profiles = None if plan.labels_only else list(map(Profile.of, sample, schema))
-        return cls(schema, profiles, views, order, first, landmarks)
+        unfilled = [
+            raw.select(np.arange(raw.n_observed), raw.rows) if np.isnan(raw.values.sum()) else view
+            for raw, view in zip(sample, views, strict=True)
+        ]
+        return cls(schema, unfilled, views, order, first, landmarks)
 
     @property
     def samples(self) -> Array:

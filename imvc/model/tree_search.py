@@ -7,6 +7,9 @@ wins, its clusters are divided in turn, which gives finer levels. The choice has
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +19,7 @@ from imvc.core.data import Views
 from imvc.core.stages import Stage
 from imvc.model import engine
 from imvc.model.cuts import best_count, refined_quality, score_cuts
-from imvc.model.division import Tree, grow_tree
+from imvc.model.division import Pool, Tree, grow_tree
 from imvc.model.engine import Run
 from imvc.model.fitting import finish
 from imvc.model.pooling import labels_of, pool_of, pooled_samples
@@ -24,6 +27,7 @@ from imvc.model.separation import GraphQuality
 from imvc.model.state import FittedState
 from imvc.model.training import Plan, Training, choose_training
 from imvc.numerics.partitions import first_of_each
+from imvc.numerics.threads import THREADS_FROM, own_threads, threaded_map
 from imvc.numerics.types import Array
 
 MAX_LEVELS = 6
@@ -49,6 +53,7 @@ def builds_tree(stages: Sequence[Stage]) -> bool:
     return stages[-1].takes_start
 
 
+@own_threads()
 def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) -> Search:
     """Fit a tree. With `counts`, its best level has one of those numbers of clusters."""
     plan, highest = plan.suited_to(data), max(counts or [2])
@@ -60,12 +65,16 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
     for fused in engine.walk(plan.stages[:-1], shared, nominal, [plan.seed]):
         shared = shared if fused.depends_on_k else fused
     samples = pooled_samples(data, root, plan.seed)
-    pool, places = pool_of(plan, data, samples, root, fused), np.empty(data.n_samples, np.intp)
+    places = np.empty(data.n_samples, np.intp)
     places[samples] = np.arange(len(samples))
 
-    found = score_cuts(plan, fused, counts, root.n_distinct)
-    best = best_count(found)
-    tree, by_valleys = grow_tree(pool, np.zeros(len(samples), dtype=np.intp)), False
+    def divide() -> tuple[Pool, Tree]:
+        pool = pool_of(plan, data, samples, root, fused)
+        return pool, grow_tree(pool, np.zeros(len(samples), dtype=np.intp))
+
+    both: list[Any] = [divide, partial(score_cuts, plan, fused, counts, root.n_distinct)]
+    (pool, tree), found = threaded_map(call, both, when=len(samples) >= THREADS_FROM)
+    best, by_valleys = best_count(found), False
     if tree.n_leaves > 1 and (counts is None or tree.n_leaves in counts):
         own = refined_quality(plan, fused, tree.leaves[places[root.samples]])
         if by_valleys := _leaves_win(own, found[best], are_fewer=tree.n_leaves < best):

@@ -7,7 +7,7 @@ import scipy.linalg
 from scipy import sparse
 from scipy.linalg import lapack
 
-from imvc.numerics.linalg import TINY, dense, fix_signs, reciprocal, with_entries
+from imvc.numerics.linalg import TINY, dense, fix_signs, multiply, reciprocal, with_entries
 from imvc.numerics.types import Array, Matrix
 
 _DENSE_UP_TO = 250
@@ -46,7 +46,8 @@ def top_eigen(
     width = k + max(4, k // 4)
     if n <= max(_DENSE_UP_TO, 4 * width):
         explicit = sparse.issparse(operator) or isinstance(operator, np.ndarray)
-        return dense_top_eigen(dense(operator) if explicit else operator @ np.eye(n), k)
+        matrix = dense(operator) if explicit else operator @ np.eye(n)
+        return dense_top_eigen(matrix.astype(float, copy=False), k)
     if start is None and isinstance(operator, np.ndarray) and n <= 16 * width:
         # For so many pairs a direct solver is quicker, and in single precision it is a fine start.
         largest = max(operator.max(), -operator.min(), TINY)
@@ -130,10 +131,11 @@ def principal_axes(
         matrix, centre = matrix - centre, None
 
     def times(block: Array) -> Array:
-        return matrix @ block if centre is None else matrix @ block - centre @ block
+        product = multiply(matrix, block)
+        return product if centre is None else product - centre @ block
 
     def transposed_times(block: Array) -> Array:
-        product = matrix.T @ block
+        product = multiply(matrix.T, block) if sparse.issparse(matrix) else (block.T @ matrix).T
         return product if centre is None else product - np.outer(centre, block.sum(axis=0))
 
     width = k + 10
@@ -170,7 +172,7 @@ def principal_axes(
 
 def _rayleigh_ritz(operator: Any, block: Array) -> tuple[Array, Array, Array]:
     basis = orthonormal(block)
-    image = operator @ basis
+    image = multiply(operator, basis)
     values, rotation = np.linalg.eigh(basis.T @ image)
     rotation = np.ascontiguousarray(rotation[:, ::-1])
     return values[::-1], basis @ rotation, image @ rotation
@@ -186,12 +188,13 @@ def _filter(
     previous, current = block, (image - middle * block) / radius
     shift, scale = float(middle), float(2 / radius)
     degree = int(np.clip(9 / growth, 1, 24))
-    if coarse and (sparse.issparse(operator) or (isinstance(operator, np.ndarray) and degree > 4)):
+    is_double = isinstance(operator, np.ndarray) and operator.dtype == np.float64
+    if coarse and (sparse.issparse(operator) or (is_double and degree > 4)):
         operator = _in_single_precision(operator, scale)
         previous, current = previous.astype(np.float32), current.astype(np.float32)
         shift, scale = shift * scale, 1.0
     for _ in range(degree - 1):
-        following = operator @ current
+        following = multiply(operator, current)
         following -= shift * current
         following *= scale
         following -= previous
@@ -213,7 +216,7 @@ def _spectrum_floor(operator: Any, vector: Array, n_steps: int = 12) -> float:
     """Bound the smallest eigenvalue from below by a few Lanczos steps."""
     basis, images = [vector / np.linalg.norm(vector)], []
     for _ in range(n_steps):
-        images.append(operator @ basis[-1])
+        images.append(multiply(operator, basis[-1]))
         known = np.hstack(basis)
         rest = images[-1] - known @ (known.T @ images[-1])
         rest -= known @ (known.T @ rest)

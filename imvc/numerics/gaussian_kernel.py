@@ -6,21 +6,36 @@ from scipy import sparse
 
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kernels import FactoredKernel
-from imvc.numerics.linalg import dense, one_hot, row_squares
+from imvc.numerics.linalg import dense, each_row_block, one_hot, row_squares
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.types import Array, Matrix
 
 _MEDIAN_ROWS = 128
+_DOUBLE_UP_TO = 512
 _BLOCK_CELLS = 2**16
 
 
-def pairwise_squares(points: Matrix) -> Array:
-    """Return all squared distances between rows, with exact zeros between equal rows."""
+def pairwise_squares(points: Matrix, *, any_unit: bool = False) -> Array:
+    """Return all squared distances between rows, with exact zeros between equal rows.
+
+    With `any_unit`, those of over 512 rows are rescaled and in single precision, which is quicker.
+    """
     if not sparse.issparse(points):
         points = points - points.mean(axis=0)
-    squared = squared_distances(points, points)
-    lengths = row_squares(points)
-    squared[squared <= 1e-12 * lengths] = 0
+    if any_unit and points.shape[0] > _DOUBLE_UP_TO:
+        points = (points * (row_squares(points).mean() or 1) ** -0.5).astype(np.float32)
+    squared = dense(points @ points.T)
+    lengths = squared.diagonal().copy()
+    rounding = np.finfo(squared.dtype).eps ** 0.8 * lengths
+
+    def finish(rows: slice) -> None:
+        block = squared[rows]
+        block *= -2
+        block += lengths
+        block += lengths[rows, None]
+        block *= block > rounding
+
+    each_row_block(finish, squared.shape)
     return squared
 
 
@@ -36,8 +51,9 @@ def exact_gaussian(squared: Array, bandwidth: float) -> Array:
 
     `squared` is (n, n), as from `pairwise_squares`. Entries are ``exp(-squared / (2 width**2))``.
     """
-    exponents = squared * (-0.5 / (bandwidth**2 * median_square(squared)))
-    return np.exp(exponents, out=exponents)
+    rate, kernel = -0.5 / (bandwidth**2 * median_square(squared)), np.empty_like(squared)
+    each_row_block(lambda rows: np.exp(squared[rows] * rate, out=kernel[rows]), kernel.shape)
+    return kernel
 
 
 def landmark_gaussian(
@@ -47,7 +63,8 @@ def landmark_gaussian(
 
     Landmarks are the centres after one step of k-means. They cannot span a wide view, so that is
     first cut to its leading principal components, and what each sample loses there counts as
-    orthogonal to every other sample.
+    orthogonal to every other sample. The diagonal is exact, or else scaling it to 1 would magnify
+    the samples that are approximated worst.
 
     `bandwidth` is as in `exact_gaussian`. At equal rank, this is slower than scikit-learn's
     ``Nystroem`` on wide views, and closer to the exact kernel.
@@ -67,7 +84,8 @@ def landmark_gaussian(
     exponents = points @ (2 * rate * landmarks.T)
     exponents -= rate * row_squares(landmarks)
     exponents -= rate * (row_squares(points) + lost)[:, None]
-    return FactoredKernel(np.exp(exponents, out=exponents) @ whitening)
+    factor = np.exp(exponents, out=exponents) @ whitening
+    return FactoredKernel(factor, np.maximum(1 - row_squares(factor), 0))
 
 
 def _leading_components(points: Matrix, means: Array, unit: float, k: int) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from imvc.numerics.eigen import top_eigen
-from imvc.numerics.linalg import reciprocal, scale_columns, scale_rows
+from imvc.numerics.kernels import normalized_kernel
 from imvc.numerics.types import Array, Matrix, Sparse
 
 
@@ -27,11 +27,7 @@ def symmetrize(graph: Matrix) -> Matrix:
 
 def normalized_affinity(graph: Matrix) -> Matrix:
     """Divide each entry of a symmetric graph by the root of both ends' degrees."""
-    factors = reciprocal(np.sqrt(np.maximum(graph.sum(axis=1), 0)))
-    scaled = scale_rows(graph, factors)
-    if isinstance(scaled, np.ndarray):
-        return np.multiply(scaled, factors, out=scaled)
-    return scale_columns(scaled, factors)
+    return normalized_kernel(graph)
 
 
 def laplacian(graph: Matrix) -> Matrix:

@@ -10,7 +10,7 @@ import numpy as np
 
 from imvc.numerics.eigen import dense_top_eigen, orthonormal
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import unit_rows
+from imvc.numerics.linalg import multiply, unit_rows
 from imvc.numerics.types import Array, Matrix
 
 _POWER_ROUNDS = 4
@@ -25,15 +25,15 @@ def joint_scores(
     Each row is first divided by the root of its number of views, so that samples with few views
     count as much as the others. The filled views are never formed.
     """
-    views = [(m, m.T, r) for m, r in zip(matrices, rows, strict=True) if len(r)]
+    views = [(m, r) for m, r in zip(matrices, rows, strict=True) if len(r)]
     shares = 1 / np.sqrt(np.bincount(np.concatenate(rows)))[:, None]
 
     def times_gram(block: Array) -> Array:
         block, product = block * shares, np.zeros(block.shape)
-        for values, transposed, observed in views:
+        for values, observed in views:
             # Centring the block on both sides is centring the view.
             part = block[observed]
-            part = values @ (transposed @ (part - part.mean(axis=0)))
+            part = multiply(values, ((part - part.mean(axis=0)).T @ values).T)
             product[observed] += part - part.mean(axis=0)
         return product * shares
 

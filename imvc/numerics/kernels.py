@@ -14,7 +14,9 @@ from scipy.linalg import lapack
 from imvc.numerics.eigen import dense_top_eigen, top_eigen
 from imvc.numerics.linalg import (
     dense,
+    each_row_block,
     fix_signs,
+    multiply,
     reciprocal,
     row_squares,
     scale_columns,
@@ -28,17 +30,18 @@ _NEGLIGIBLE = 1e-10
 
 
 class FactoredKernel(NDArrayOperatorsMixin):
-    """The kernel ``factor @ factor.T``, in memory and time that are linear in the samples.
+    """The kernel ``factor @ factor.T + diag(remainder)``, in memory and time linear in the samples.
 
-    It also serves as an array: NumPy's functions and operators work on it, by forming the n x n
-    matrix.
+    `remainder` is what an approximation leaves of each sample's squared length; by default 0. The
+    kernel also serves as an array: NumPy's functions and operators form the n x n matrix.
     """
 
     ndim = 2
     dtype = np.dtype(np.float64)
 
-    def __init__(self, factor: Array) -> None:
+    def __init__(self, factor: Array, remainder: Array | None = None) -> None:
         self.factor = factor
+        self.remainder = np.zeros(len(factor)) if remainder is None else remainder
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -52,26 +55,31 @@ class FactoredKernel(NDArrayOperatorsMixin):
 
     def diagonal(self) -> Array:
         """Return each sample's similarity to itself."""
-        return row_squares(self.factor)
+        return row_squares(self.factor) + self.remainder
 
     def sum(self, axis: int | None = None, **options: Any) -> Array:
         """Return the row sums or, without an axis, the total."""
         if any(options.values()):
             return dense(self).sum(axis, **options)
-        sums = self.factor @ self.factor.sum(axis=0)
+        sums = self.factor @ self.factor.sum(axis=0) + self.remainder
         return sums.sum() if axis is None else sums
 
     def __len__(self) -> int:
         return len(self.factor)
 
     def __matmul__(self, block: Any) -> Array:
-        return self.factor @ (self.factor.T @ block)
+        block = dense(block)
+        return multiply(self.factor, (block.T @ self.factor).T) + (block.T * self.remainder).T
 
     def __getitem__(self, key: Any) -> Array:
-        return dense(self)[key] if isinstance(key, tuple) else self.factor[key] @ self.factor.T
+        if isinstance(key, tuple):
+            return dense(self)[key]
+        rows, own = self.factor[key] @ self.factor.T, np.arange(len(self))[key]
+        rows.reshape(-1, len(self))[np.arange(own.size), own.ravel()] += self.remainder[own].ravel()
+        return rows
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.asarray(self.factor @ self.factor.T, dtype=dtype)
+        return np.asarray(self[:], dtype=dtype)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if any(isinstance(target, FactoredKernel) for target in options.get("out", ())):
@@ -88,8 +96,8 @@ class FactoredKernel(NDArrayOperatorsMixin):
 def kernel_factor(kernel: Matrix) -> Array:
     """Return an (n, rank) array F with ``F @ F.T == kernel``.
 
-    A matrix that is not positive semidefinite loses its negative eigenvalues. An explicit matrix
-    of over 2,000 samples keeps its 400 leading eigenpairs.
+    A `FactoredKernel` loses its remainder, and a matrix that is not positive semidefinite its
+    negative eigenvalues. An explicit matrix of over 2,000 samples keeps 400 eigenpairs.
     """
     if isinstance(kernel, FactoredKernel):
         return kernel.factor
@@ -97,12 +105,15 @@ def kernel_factor(kernel: Matrix) -> Array:
     if n > _EXACT_FACTOR_UP_TO:
         values, vectors = top_eigen(kernel, _TRUNCATED_RANK, tol=1e-3)
     else:
-        kernel = dense(kernel)
-        triangle, pivots, rank, _ = lapack.dpstrf(kernel, lower=True)
+        rounding = np.finfo(np.result_type(kernel.dtype, np.float32)).eps
+        kernel = dense(kernel).astype(float, copy=False)
+        level = np.sqrt(n) * rounding * kernel.diagonal().max()
+        triangle, pivots, rank, _ = lapack.dpstrf(kernel, tol=level, lower=True)
         factor = np.tril(triangle[:, :rank])[np.argsort(pivots)]
         probe = np.cos(np.arange(n))
         image = kernel @ probe
-        if rank and np.abs(factor @ (probe @ factor) - image).max() <= 1e-8 * np.abs(image).max():
+        error = np.abs(factor @ (probe @ factor) - image).max()
+        if rank and error <= np.sqrt(rounding) * np.abs(image).max():
             return factor
         values, vectors = dense_top_eigen(kernel, n)
     kept = max(1, np.count_nonzero(values > _NEGLIGIBLE * abs(values[0])))
@@ -115,11 +126,10 @@ def center_kernel(kernel: Matrix) -> Matrix:
     It is quicker than scikit-learn's ``KernelCenterer``, and a factored kernel stays factored.
     """
     if isinstance(kernel, FactoredKernel):
-        centred = FactoredKernel(kernel.factor - kernel.factor.mean(axis=0))
+        centred = FactoredKernel(kernel.factor - kernel.factor.mean(axis=0), kernel.remainder)
     else:
-        means = kernel.sum(axis=0) / kernel.shape[0]
-        centred = dense(kernel) - means
-        centred -= (means - means.mean())[:, None]
+        means = multiply(kernel, np.full(kernel.shape[0], 1 / kernel.shape[0]))
+        centred = _with_both_sides(np.add, dense(kernel), means.mean() / 2 - means)
     # What is left of a constant kernel is rounding, which later scaling would turn into signal.
     if centred.diagonal().max() <= 1e-12 * np.abs(kernel.diagonal()).max():
         return FactoredKernel(np.zeros((kernel.shape[0], 1)))
@@ -129,8 +139,22 @@ def center_kernel(kernel: Matrix) -> Matrix:
 def scale_kernel(kernel: Matrix, factors: Array) -> Matrix:
     """Multiply entry (i, j) by ``factors[i] * factors[j]``."""
     if isinstance(kernel, FactoredKernel):
-        return FactoredKernel(kernel.factor * factors[:, None])
+        return FactoredKernel(kernel.factor * factors[:, None], kernel.remainder * factors**2)
+    if isinstance(kernel, np.ndarray):
+        return _with_both_sides(np.multiply, kernel, factors)
     return scale_columns(scale_rows(kernel, factors), factors)
+
+
+def _with_both_sides(operation: np.ufunc, matrix: Array, vector: Array) -> Array:
+    """Combine entry (i, j) with ``vector[i]`` and ``vector[j]``, in one pass over the matrix."""
+    result = np.empty(matrix.shape, np.result_type(matrix, np.float32))
+    vector = vector.astype(result.dtype)
+
+    def fill(rows: slice) -> None:
+        operation(operation(matrix[rows], vector, result[rows]), vector[rows, None], result[rows])
+
+    each_row_block(fill, matrix.shape)
+    return result
 
 
 def unit_diagonal(kernel: Matrix) -> Matrix:

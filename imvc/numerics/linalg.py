@@ -1,17 +1,20 @@
 """Small operations that work alike on dense and sparse matrices."""
 
-from collections.abc import Iterable, Sequence
-from typing import cast
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 import scipy
 from scipy import sparse
 
+from imvc.numerics.threads import Result, idle_threads, run_blocks, threaded_map
 from imvc.numerics.types import Array, Matrix, Sparse
 
 TINY = 1e-30
 _BLOCK_CELLS = 2**16
 _MIN_BLOCK_ROWS = 8
+_SMALL_PRODUCT = 1_000_000
+_SHARED_FROM = 4_000_000
 
 
 def dense(matrix: Matrix) -> Array:
@@ -99,6 +102,35 @@ def column_moments(matrix: Matrix) -> tuple[Array, Array]:
 def total_variance(matrix: Matrix) -> float:
     """Return the sum of the columns' variances."""
     return float(np.sum(column_moments(matrix)[1] ** 2))
+
+
+def multiply(matrix: Any, block: Array) -> Array:
+    """Return ``matrix @ block``, for a large matrix and a few columns. Idle threads help.
+
+    A dense matrix keeps its precision, where NumPy would copy all of it into the block's.
+    """
+    if block.ndim == 2 and sparse.issparse(matrix) and matrix.nnz * block.shape[1] > _SHARED_FROM:
+        parts = np.array_split(block, min(1 + idle_threads(), block.shape[1]), axis=1)
+        return np.hstack(list(threaded_map(matrix.__matmul__, parts)))
+    is_plain = isinstance(matrix, np.ndarray) and matrix.dtype.kind == block.dtype.kind == "f"
+    if not (is_plain and block.size):
+        return np.asarray(matrix @ block)
+    product = np.empty((len(matrix), *block.shape[1:]), block.dtype)
+    alike = np.ascontiguousarray(block, matrix.dtype)
+    # OpenBLAS makes small products without first repacking the matrix, in half the time.
+    step = _SMALL_PRODUCT // block.size if 4 * block.size <= _SMALL_PRODUCT else 256
+
+    def fill(rows: slice) -> None:
+        for start in range(rows.start, rows.stop, step):
+            product[start : start + step] = matrix[start : start + step] @ alike
+
+    run_blocks(fill, len(matrix), 16 * step)
+    return product
+
+
+def each_row_block(function: Callable[[slice], Result], shape: tuple[int, ...]) -> list[Result]:
+    """Return `function` of blocks of a matrix's rows that fit the cache. Threads share them."""
+    return run_blocks(function, shape[0], max(_MIN_BLOCK_ROWS, 4 * _BLOCK_CELLS // shape[1]))
 
 
 def side_by_side(matrices: Sequence[Matrix]) -> Matrix:

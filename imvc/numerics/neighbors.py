@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from imvc.numerics.linalg import dense, row_squares
+from imvc.numerics.threads import run_blocks
 from imvc.numerics.types import Array, Matrix
 
 _BLOCK_CELLS = 2**20
@@ -34,16 +35,17 @@ def nearest_neighbors(points: Matrix, k: int, queries: Matrix | None = None) -> 
     k = min(k, n_points - among_themselves)
     found = np.empty((n_queries, k), dtype=np.intp)
     squared = np.empty((n_queries, k))
-    step = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // n_points)
-    for start in range(0, n_queries if k else 0, step):
-        block = slice(start, start + step)
+
+    def search(block: slice) -> None:
         if sparse.issparse(left):
             scores = dense(left[block] @ right[0]) + right[1]
         else:
             scores = left[block] @ right
         if among_themselves:
-            np.fill_diagonal(scores[:, start:], np.inf)
+            np.fill_diagonal(scores[:, block.start :], np.inf)
         found[block], squared[block] = smallest(scores, k)
+
+    run_blocks(search, n_queries if k else 0, max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // n_points))
     return found, np.maximum(squared + lengths[:, None], 0) * unit**2
 
 

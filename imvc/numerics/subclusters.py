@@ -13,6 +13,7 @@ from imvc.numerics.eigen import principal_axes
 from imvc.numerics.linalg import (
     TINY,
     column_moments,
+    multiply,
     one_hot,
     reciprocal,
     row_squares,
@@ -79,7 +80,7 @@ def local_scores(values: Matrix, discrete: Array, learned_on: Array | None = Non
         scaled = scale_columns(some, factors)
         axes = principal_axes(scaled, N_AXES, centre=means * factors, n_power=n_power)[1]
         weights = (axes * factors[:, None]).astype(values.dtype)
-        return LocalScores(rows @ weights - means @ weights, axes[discrete])
+        return LocalScores(multiply(rows, weights) - means @ weights, axes[discrete])
 
     if learned_on is None and n > _N_LEARNED and width > N_AXES:
         seen = values[:_N_SCREENED] if n > _N_SCREENED else values

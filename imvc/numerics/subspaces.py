@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imvc.numerics.eigen import dense_top_eigen, leading_left_vectors, orthonormal
-from imvc.numerics.linalg import reciprocal
+from imvc.numerics.linalg import multiply, reciprocal
 from imvc.numerics.types import Array, Matrix
 
 
@@ -28,7 +28,7 @@ class Operator:
 
 def pulled_towards(matrix: Matrix, target: Array, weight: float) -> Operator:
     """Return ``matrix + weight * target @ target.T`` without forming it."""
-    return Operator(len(target), lambda x: matrix @ x + target @ (weight * (target.T @ x)))
+    return Operator(len(target), lambda x: multiply(matrix, x) + target @ (weight * (target.T @ x)))
 
 
 def improve_eigen(operator: Matrix | Operator, basis: Array) -> tuple[Array, Array]:

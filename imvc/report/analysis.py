@@ -22,6 +22,7 @@ from imvc.inputs.schema import source_columns
 from imvc.io.annotations.table import Annotations, Names
 from imvc.io.results.first_cohort import FirstCohort, read_first_cohort
 from imvc.model.pipeline import Pipeline
+from imvc.numerics.threads import own_threads
 from imvc.numerics.types import Array
 from imvc.report.digest import Digest, digest
 
@@ -97,6 +98,7 @@ class Analysis:
         )
 
 
+@own_threads()
 def analyze(
     model: Pipeline,
     views: Any,

@@ -143,10 +143,10 @@ def _stage_names(entries: Any) -> list[str]:
 
 
 def _registered(model: Pipeline) -> bool:
-    """Tell whether the model is the method whose name it has, with no stage swapped."""
+    """Tell whether the model is the method whose name it has, or a preset, with no swaps."""
     spec = registry().methods.get(model.name)
     own = [stage.name for stage in model.stages_ if not stage.corrects_batches]
-    return spec is not None and _stage_names(spec.stages) == own
+    return spec is not None and own in map(_stage_names, [spec.stages, *spec.presets.values()])
 
 
 def _papers(model: Pipeline) -> dict[str, str]:

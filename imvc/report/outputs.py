@@ -7,6 +7,7 @@ import pandas as pd
 
 from imvc.io.results.folder import FIGURES, ResultFolder
 from imvc.io.results.writers import write_csv
+from imvc.numerics.threads import own_threads
 from imvc.report.analysis import Analysis
 from imvc.report.figures.gallery import draw_figures
 from imvc.report.html import render_analysis
@@ -22,6 +23,7 @@ def write_analysis(folder: str | PathLike[str], analysis: Analysis, *, force: bo
         write_outputs(staging, analysis)
 
 
+@own_threads()
 def write_outputs(folder: Path, analysis: Analysis) -> None:
     """Write what `write_analysis` does, into an empty folder."""
     for name, table in _tables(analysis).items():

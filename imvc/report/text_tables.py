@@ -23,16 +23,21 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class TextTable:
-    """A titled table whose first column names the rows. `bold` holds (row, column) pairs."""
+    """A titled table whose first `n_naming` columns name the rows.
+
+    `bold` holds (row, column) pairs, and `label` is what LaTeX refers to it by.
+    """
 
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     bold: set[tuple[int, int]] = field(default_factory=set)
+    n_naming: int = 1
+    label: str = ""
 
     def markdown(self) -> str:
         """Return a heading and a pipe table."""
-        rule = ["---"] + ["---:"] * (len(self.columns) - 1)
+        rule = ["---"] * self.n_naming + ["---:"] * (len(self.columns) - self.n_naming)
         header, *body = self._cells(_markdown, "**{}**")
         lines = [f"| {' | '.join(cells)} |" for cells in (header, rule, *body)]
         return "\n".join([f"### {_markdown(self.title)}", "", *lines, ""])
@@ -45,7 +50,8 @@ class TextTable:
                 r"\begin{table}",
                 r"\centering",
                 rf"\caption{{{_latex(self.title)}}}",
-                rf"\begin{{tabular}}{{l{'r' * (len(self.columns) - 1)}}}",
+                *[rf"\label{{{self.label}}}"] * bool(self.label),
+                rf"\begin{{tabular}}{{{('l' * self.n_naming).ljust(len(self.columns), 'r')}}}",
                 *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
                 r"\end{tabular}",
                 r"\end{table}",
@@ -57,10 +63,14 @@ class TextTable:
         """Split the table by columns into parts that fit in `width` characters."""
         lines = [self.columns, *self.rows]
         widths = [max(map(len, column)) + _GUTTER for column in zip(*lines, strict=True)]
-        parts = [[0]]
-        for column in range(1, len(widths)):
-            if len(parts[-1]) > 1 and sum(widths[c] for c in [*parts[-1], column]) > width:
-                parts.append([0])
+        naming = range(self.n_naming)
+        parts = [[*naming]]
+        for column in range(len(naming), len(widths)):
+            if (
+                len(parts[-1]) > len(naming)
+                and sum(widths[c] for c in [*parts[-1], column]) > width
+            ):
+                parts.append([*naming])
             parts[-1].append(column)
         cut = [[[line[c] for c in part] for line in lines] for part in parts]
         return [TextTable(self.title * (not n), p[0], p[1:]) for n, p in enumerate(cut)]

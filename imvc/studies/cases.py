@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from imvc.core.data import Views
 from imvc.core.errors import DataError, ImvcError
 from imvc.inputs.intake import as_views
 from imvc.io import Dataset, read_dataset, read_labels, read_masks
+from imvc.io.files import checksum
 from imvc.numerics.types import Array
 from imvc.studies.masks import simulate_missing
 from imvc.studies.study import Source
@@ -19,10 +21,14 @@ from imvc.studies.study import Source
 
 @dataclass(frozen=True)
 class _Files:
-    """A source, told from any other by its contents, so that a worker may keep it loaded."""
+    """A source, told from any other by its contents, so that a worker may keep it loaded.
+
+    `record` has the columns that describe it in the results.
+    """
 
     checksum: str
     source: Source = field(compare=False)
+    record: dict[str, str] = field(compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +79,15 @@ def _cases(source: Source, repeats: int | None, seed: int) -> list[Case]:
     dataset = read_dataset(source.files, **source.read)
     views, truth = dataset.views, _classes(source, dataset)
     contents = [each["sha256"] for each in dataset.inputs]
-    files = _Files(digest(repr((contents, source.read)).encode(), truth.tobytes()), source)
+    sums = {Path(each["path"]): each["sha256"] for each in dataset.inputs}
+    others = filter(None, [source.labels, *(path for _, path in source.masks)])
+    sums |= {path: checksum(path) for path in others}
+    record = {
+        "shape": f"{views.n_samples} x {'+'.join(str(view.n_features) for view in views)}",
+        "files": "; ".join(path.name for path in sums),
+        "sha256": "; ".join(each or "" for each in sums.values()),
+    }
+    files = _Files(digest(repr((contents, source.read)).encode(), truth.tobytes()), source, record)
     n_clusters = source.clusters or int(truth.max()) + 1
 
     def case(

@@ -64,7 +64,7 @@ def run_study(
         if journal:
             append_entry(journal, entries[trial.key])
     kept = _set_aside(earlier, study, sources, contenders)
-    finished = [*kept, *(entries[trial.key] for trial in trials)]
+    finished = [*kept, *(entries[trial.key] | {"run": _describe(trial)} for trial in trials)]
     names = list(dict.fromkeys(each.name for each in study.contenders))
     finished.sort(key=lambda entry: names.index(entry["run"]["method"]))
     rows = [entry["run"] | outcome for entry in finished for outcome in entry["outcomes"]]
@@ -112,6 +112,7 @@ def _describe(trial: Trial) -> dict[str, Any]:
     values = (case.dataset, case.protocol, case.rate, case.repeat, trial.method, trial.grid)
     return dict(zip(_IDENTITY, values, strict=True)) | {
         "seed": case.seed,
+        **case.files.record,
         "incomplete_samples": shares.incomplete_samples,
         "absent_cells": shares.absent_cells,
     }

@@ -13,14 +13,14 @@ from imvc.report.text_tables import TextTable
 from imvc.studies import summary
 from imvc.studies.harness import run_study
 from imvc.studies.journal import JOURNAL
-from imvc.studies.runs import RESULTS, read_runs
+from imvc.studies.runs import INPUT, RESULTS, read_runs
 from imvc.studies.study import read_study
-from imvc.studies.tables import mean_tables, rank_table
+from imvc.studies.tables import rank_table, score_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FILES = [RESULTS, "ranks.csv", "tests.csv", "tables.md", "tables.tex", "rates.png"]
+_FILES = [RESULTS, "ranks.csv", "tests.csv", "inputs.csv", "tables.md", "tables.tex", "rates.png"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,9 +50,13 @@ class StudyResults:
         """Return the paired significance tests."""
         return summary.paired_tests(self.runs, score, against)
 
+    def inputs(self) -> pd.DataFrame:
+        """Return each data set's shape, and the names and checksums of its files."""
+        return self.runs[["dataset", *INPUT]].drop_duplicates(ignore_index=True)
+
     def tables(self, score: str = "accuracy", against: str | None = None) -> list[TextTable]:
-        """Return the mean ± deviation tables, and then the ranks and tests."""
-        return [*mean_tables(self.runs, score), rank_table(self.runs, score, against)]
+        """Return the table of scores, with the data sets side by side, and that of ranks."""
+        return [score_table(self.runs, score), rank_table(self.runs, score, against)]
 
     def markdown(self, score: str = "accuracy", against: str | None = None) -> str:
         """Return `tables` as Markdown."""
@@ -76,12 +80,10 @@ class StudyResults:
         *,
         force: bool = False,
     ) -> None:
-        """Write the runs, the ranks, tests and plot of `score`, and the tables of every score."""
+        """Write the runs and their inputs, and the tables, ranks, tests and plot of `score`."""
         target = ResultFolder(folder, _FILES, force=force)
-        others = [name for name in summary.MEASURES if name != score]
         tables = self.tables(score, against)
-        tables += [table for name in others for table in mean_tables(self.runs, name)]
-        frames = (self.runs, self.ranks(score), self.tests(score, against))
+        frames = (self.runs, self.ranks(score), self.tests(score, against), self.inputs())
         with target.writing() as staging:
             for name, frame in zip(_FILES, frames, strict=False):
                 write_csv(staging / name, dict(frame.items()))

@@ -12,6 +12,7 @@ from imvc.io.results.writers import unescape
 
 RESULTS = "results.csv"
 CONDITION = ["dataset", "protocol", "rate"]
+INPUT = ["shape", "files", "sha256"]
 COSTS = ("seconds", "cpu_seconds", "peak_memory_mb", "added_memory_mb")
 COLUMNS = {
     "dataset": str,
@@ -26,6 +27,7 @@ COLUMNS = {
     **dict.fromkeys([*SCORE_NAMES, *COSTS, "incomplete_samples", "absent_cells"], float),
     "seed": int,
     "message": str,
+    **dict.fromkeys(INPUT, str),
 }
 _TEXTS = [name for name, kind in COLUMNS.items() if kind is str]
 
@@ -46,6 +48,12 @@ def read_runs(paths: Iterable[str | Path]) -> pd.DataFrame:
     if not tables:
         raise DataError("Name at least one folder that `imvc bench` wrote.")
     runs = pd.concat(tables, ignore_index=True)
+    shapes = runs[runs["shape"] != ""].groupby("dataset")["shape"].nunique()
+    if len(mixed := shapes.index[shapes > 1]):
+        raise DataError(
+            f"The folders give the name {mixed[0]!r} to data of different shapes, so their scores "
+            "cannot share a column. Give each data set its own `name`, and run the study again."
+        )
     entry = [*(runs[key] for key in (*CONDITION, "method")), runs["grid"] != ""]
     latest = runs.groupby(entry, dropna=False)["folder"].transform("max")
     return runs[runs["folder"] == latest].drop(columns="folder").reset_index(drop=True)
@@ -57,10 +65,10 @@ def _read(path: Path) -> pd.DataFrame:
     numbers = {n: lambda cell: float(cell or "nan") for n, kind in COLUMNS.items() if kind is float}
     others = {name: kind for name, kind in COLUMNS.items() if name not in numbers}
     try:
-        runs = pd.read_csv(
-            path, usecols=list(COLUMNS), dtype=others, converters=numbers, keep_default_na=False
-        ).astype(dict.fromkeys(numbers, float))
-    except (OSError, ValueError) as error:
+        runs = pd.read_csv(path, dtype=others, converters=numbers, keep_default_na=False)
+        runs = runs.assign(**{name: "" for name in INPUT if name not in runs})
+        runs = runs[list(COLUMNS)].astype(dict.fromkeys(numbers, float))
+    except (OSError, ValueError, KeyError) as error:
         raise DataError(
             f"{path} is not the result of a finished study ({error}). `imvc bench` writes it, "
             "and resumes a study that was stopped."

@@ -39,7 +39,7 @@ _DATA_KEYS = {
     "protocols": list[str],
     "rates": list[Fraction],
 }
-_METHOD_KEYS = {"method": str, "name": str, "set": dict, "grid": dict}
+_METHOD_KEYS = {"method": str, "name": str, "preset": str, "set": dict, "grid": dict}
 _LISTS = ("data", "methods", "protocols", "rates", "files")
 
 
@@ -213,14 +213,15 @@ def _sources(entry: Any, masking: Mapping[str, Any], folder: Path, origin: str) 
 
 def _contenders(entry: Any, folder: Path, origin: str) -> list[Contender]:
     known = registry().methods
-    if isinstance(entry, str):
-        if entry not in known and (
-            group := [m for m in list_methods() if entry in ("all", m.family)]
-        ):
-            return [Contender(spec.name, spec.name, spec.family) for spec in group]
-        entry = {"method": entry}
+    entry = {"method": entry} if isinstance(entry, str) else entry
     given = _checked(entry, _METHOD_KEYS, f"a method of {origin}", required=["method"])
     method = name = given["method"]
+    preset = given.get("preset")
+    group = [m for m in list_methods() if method not in known and method in ("all", m.family)]
+    if group:
+        names = [spec.name for spec in group if preset is None or preset in spec.presets]
+        entries = [given | {"method": each} for each in names or [group[0].name]]
+        return [contender for each in entries for contender in _contenders(each, folder, origin)]
     if method.endswith((".yaml", ".yml")):
         method, name, family = str(_path(method, folder)), Path(method).stem, "recipe"
     else:
@@ -236,4 +237,6 @@ def _contenders(entry: Any, folder: Path, origin: str) -> list[Contender]:
             f"{name!r} may not set {taken.pop()!r}: the study gives every method the same "
             "`clusters` and `seed`."
         )
+    if preset is not None:
+        name, settings = f"{name} ({preset})", settings | {"preset": preset}
     return [Contender(given.get("name", name), method, family, settings, grid)]

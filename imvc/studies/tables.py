@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from imvc.report.text_tables import TextTable
-from imvc.studies.runs import CONDITION, COSTS
+from imvc.studies.runs import COSTS
 from imvc.studies.summary import mean_ranks, means, paired_tests
 
 TITLES = {
@@ -20,29 +20,36 @@ TITLES = {
     "added_memory_mb": "Added memory (MB)",
 }
 SIGNIFICANCE = 0.05
+_PROTOCOLS = {"file": "masks from a file", "none": "no added gaps"}
 
 
-def mean_tables(runs: pd.DataFrame, measure: str) -> list[TextTable]:
-    """Return mean ± deviation for each method, across the data sets or across the rates."""
+def score_table(runs: pd.DataFrame, measure: str) -> TextTable:
+    """Return mean ± deviation with the data sets side by side, and a row for a method and mask."""
     table = means(runs, measure)
-    across = "rate" if table["rate"].nunique() > table["dataset"].nunique() else "dataset"
-    fixed = [key for key in CONDITION if key != across]
-    tables = []
-    for values, part in table.groupby(fixed, dropna=False, sort=False):
-        places = [_place(across, value) for value in part[across]]
-        columns, names = list(dict.fromkeys(places)), list(part["method"].unique())
-        rows = [[name] + [""] * len(columns) for name in names]
-        fair = part["mean"].where(~part["method"].str.contains("(oracle: ", regex=False))
-        best = fair.groupby(places).transform("min" if measure in COSTS else "max") == fair
-        bold = set()
-        for entry, place, is_best in zip(part.itertuples(), places, best, strict=True):
-            row, column = names.index(entry.method), columns.index(place) + 1
-            rows[row][column] = _cell(entry, measure)
-            if is_best and entry.finished == entry.runs:
-                bold.add((row, column))
-        title = ", ".join(filter(None, [TITLES[measure], *map(_place, fixed, values)]))
-        tables.append(TextTable(title, ["method", *columns], rows, bold))
-    return tables
+    masks = [
+        ", ".join(
+            filter(None, [_PROTOCOLS.get(protocol, protocol), f"rate {rate:g}" * (rate >= 0)])
+        )
+        for protocol, rate in zip(table["protocol"], table["rate"], strict=True)
+    ]
+    fair = table["mean"].where(~table["method"].str.contains("(oracle: ", regex=False))
+    best = fair.groupby([table["dataset"], masks]).transform("min" if measure in COSTS else "max")
+    kinds, datasets = list(dict.fromkeys(masks)), list(table["dataset"].unique())
+    pairs = dict.fromkeys(zip(table["method"], masks, strict=True))
+    places = {key: row for row, key in enumerate(sorted(pairs, key=lambda p: kinds.index(p[1])))}
+    lead = ["method", "missing views"][: 1 + (len(kinds) > 1)]
+    rows, bold = [[*key[: len(lead)], *[""] * len(datasets)] for key in places], set()
+    for entry, mask, is_best in zip(table.itertuples(), masks, best == fair, strict=True):
+        row, column = places[entry.method, mask], len(lead) + datasets.index(entry.dataset)
+        rows[row][column] = _cell(entry, measure)
+        if is_best and entry.finished == entry.runs:
+            bold.add((row, column))
+    low, high = table["runs"].min(), table["runs"].max()
+    spread = (
+        f"mean ± deviation of {f'{low} to ' * int(low < high)}{high} repeats" if high > 1 else ""
+    )
+    title = ", ".join(filter(None, [TITLES[measure], *kinds * (len(kinds) == 1), spread]))
+    return TextTable(title, [*lead, *datasets], rows, bold, len(lead), f"tab:{measure}")
 
 
 def rank_table(runs: pd.DataFrame, measure: str, against: str | None = None) -> TextTable:
@@ -77,14 +84,6 @@ def rank_table(runs: pd.DataFrame, measure: str, against: str | None = None) -> 
         [columns[c] for c in used],
         [[row[c] for c in used] for row in rows],
     )
-
-
-def _place(key: str, value: Any) -> str:
-    if key == "rate":
-        return "" if pd.isna(value) else f"rate {value:g}"
-    if key == "protocol":
-        return {"file": "masks from a file", "none": "no added gaps"}.get(value, str(value))
-    return str(value)
 
 
 def _number(value: float, measure: str) -> str:

@@ -29,6 +29,47 @@ _STAGES = [
 _EXTRAS = {"mrgcn": "deep", "integrao": "deep"}
 _BY_DIRECTION = {"kmeans": {"unit_rows": True}}
 _NEIGHBOR_COST = "n² to find neighbours, in linear memory"
+_SIMILARITY = {"scaled-exponential": {"n_neighbors": 20}}
+_PAPERS: dict[str, list[imvc.StageEntry]] = {
+    "nemo": [
+        "standardize",
+        {"scaled-exponential": {"n_groups": 6}},
+        {"nemo": {"n_groups": 6}},
+        "spectral",
+    ],
+    "snf": ["standardize", "mean-fill", _SIMILARITY, {"snf": {"tol": 0.0}}, "spectral"],
+    "sumo": [
+        "standardize",
+        {"scaled-exponential": {"n_groups": 10}},
+        {"sumo": {"n_runs": 60, "max_iter": 500}},
+        _BY_DIRECTION,
+    ],
+    "monet": ["standardize-rows", "monet", "argmax"],
+    "mlmf": ["unit-rows", {"mlmf": {"sparsity": 1.0, "max_iter": 20, "tol": 0.0}}, _BY_DIRECTION],
+    "mofa": [{"mofa": {"n_factors": 10}}, _BY_DIRECTION],
+    "stabmap": ["standardize", {"stabmap": {"n_components": 50}}, _BY_DIRECTION],
+    "wnn": [
+        "prepare",
+        "standardize",
+        {"pca": {"n_components": 30}},
+        "unit-rows",
+        "wnn",
+        "spectral",
+    ],
+    "mrgcn": [
+        "standardize",
+        {"knn-graph": {"n_neighbors": 9, "weights": "binary"}},
+        {"mrgcn": {"epochs": 100, "learning_rate": 1e-3}},
+        "kmeans",
+    ],
+    "integrao": [
+        "standardize",
+        {"scaled-exponential": {"n_groups": 6}},
+        "partial-fusion",
+        {"integrao": {"hidden": 128, "code_size": 50, "epochs": 1000}},
+        "kmeans",
+    ],
+}
 
 
 def _method(
@@ -49,6 +90,7 @@ def _method(
         cost=cost,
         extra=_EXTRAS.get(name),
         landmarks=landmarks,
+        presets={"paper": _PAPERS[name]},
     )
 
 
@@ -64,7 +106,6 @@ def imvc_stages() -> list[imvc.StageSpec]:
 @imvc.hookimpl
 def imvc_methods() -> list[imvc.MethodSpec]:
     """Register the methods."""
-    similarity = {"scaled-exponential": {"n_neighbors": 20}}
     return [
         _method(
             "nemo",
@@ -76,7 +117,7 @@ def imvc_methods() -> list[imvc.MethodSpec]:
         ),
         _method(
             "snf",
-            ["normalize", "neighbor-fill", similarity, "snf", "spectral"],
+            ["normalize", "neighbor-fill", _SIMILARITY, "snf", "spectral"],
             "Wang et al., Similarity network fusion for aggregating data types on a genomic "
             "scale, Nature Methods 11, 2014",
             cost="n²",
@@ -127,7 +168,7 @@ def imvc_methods() -> list[imvc.MethodSpec]:
         ),
         _method(
             "integrao",
-            ["adaptive-scores", similarity, "partial-fusion", "integrao", "kmeans"],
+            ["adaptive-scores", _SIMILARITY, "partial-fusion", "integrao", "kmeans"],
             "Ma et al., Nature Machine Intelligence 2025",
             cost="n² up to 2,000 samples; then n",
             landmarks=2_000,

@@ -94,6 +94,7 @@ class Integrao(imvc.Fusion):
         squares = [view.n_observed**2 for view in views]
         return 16.0 * sum(squares) + 32 * max(squares)
 
+    @imvc.torch_limits()
     def fit(self, views: imvc.Views, context: imvc.Context) -> imvc.Consensus:
         stack, targets, neighbors = Stack(views.source, context, self.device), [], []
         for view in views:

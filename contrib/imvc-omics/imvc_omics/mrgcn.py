@@ -57,6 +57,7 @@ class Mrgcn(imvc.Fusion):
     learning_rate: imvc.Positive = 0.02
     device: str = "auto"
 
+    @imvc.torch_limits()
     def fit(self, views: imvc.Views, context: imvc.Context) -> imvc.Consensus:
         stack = Stack(views.source, context, self.device)
         graphs = [without_loops(symmetrize(view.values)) for view in views]

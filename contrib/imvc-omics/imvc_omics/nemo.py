@@ -3,8 +3,8 @@
 import numpy as np
 
 import imvc
-from imvc.numerics.linalg import dense
-from imvc_omics.similarity import Count, neighborhood, row_blocks, strongest
+from imvc.numerics.linalg import dense, each_row_block
+from imvc_omics.similarity import Count, neighborhood, strongest
 
 
 class Nemo(imvc.Fusion):
@@ -22,41 +22,58 @@ class Nemo(imvc.Fusion):
     Parameters
     ----------
     n_neighbors : int or None
-        k. None for the view's samples divided by 6, or by the number of clusters if that is more.
+        k. None for the view's samples divided by `n_groups`.
+    n_groups : int or None
+        None for 6, or the number of clusters if that is more.
     """
 
     takes = (imvc.Kind.GRAPHS,)
     gives = imvc.Kind.AFFINITY
 
     n_neighbors: Count | None = None
+    n_groups: Count | None = None
 
     def memory(self, views: imvc.Views, n_clusters: int) -> float:
         return 8.0 * (sum(view.n_observed**2 for view in views) + 3 * views.n_samples**2)
 
     def fit(self, views: imvc.Views, context: imvc.Context) -> imvc.Consensus:
-        n = views.n_samples
-        total = np.zeros((n, n))
-        for view in views:
-            graph, k = dense(view.values), neighborhood(self.n_neighbors, view.n_observed, context)
-            # Samples without the view read a last column of zeros: gathering beats scattering.
-            columns = np.full(n, view.n_observed)
-            columns[view.rows] = np.arange(view.n_observed)
-            for block in row_blocks(view.n_observed):
-                kept = strongest(graph[block], k)
-                padded = np.hstack([kept, np.zeros((len(kept), 1))])
-                total[view.rows[block]] += padded.take(columns, axis=1)
+        graphs = [dense(view.values) for view in views]
+        total = np.zeros((views.n_samples, views.n_samples), np.result_type(*graphs))
+        for view, graph in zip(views, graphs, strict=True):
+            k = neighborhood(self.n_neighbors, view.n_observed, context, self.n_groups)
+            _add_strongest(total, graph, view.rows, k)
         return imvc.Consensus(affinity=_average(total, views.mask))
+
+
+def _add_strongest(total: np.ndarray, graph: np.ndarray, samples: np.ndarray, k: int) -> None:
+    # Samples without the view read a last column of zeros: gathering beats scattering.
+    columns = np.full(len(total), len(samples))
+    columns[samples] = np.arange(len(samples))
+
+    def add(rows: slice) -> None:
+        padded = np.pad(strongest(graph[rows], k), ((0, 0), (0, 1)))
+        total[samples[rows]] += padded.take(columns, axis=1, mode="clip")
+
+    each_row_block(add, graph.shape)
 
 
 def _average(total: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Add the transpose and divide by the views shared, in place: fresh n x n arrays are slow."""
-    n, observed = len(total), mask.astype(np.float64)
+    n, observed = len(total), mask.astype(total.dtype)
     unrelated = np.empty((n, n), dtype=bool)
-    for block in row_blocks(n):
-        shared, rest = observed[block] @ observed.T, slice(block.start, n)
-        unrelated[block] = shared == 0
-        means = (total[block, rest] + total[rest, block].T) / np.maximum(shared[:, rest], 1)
-        total[block, rest], total[rest, block] = means, means.T
+
+    def average(rows: slice) -> None:
+        shared, rest = observed[rows] @ observed.T, slice(rows.start, n)
+        unrelated[rows] = shared == 0
+        means = (total[rows, rest] + total[rest, rows].T) / np.maximum(shared[:, rest], 1)
+        total[rows, rest], total[rest, rows] = means, means.T
+
+    each_row_block(average, total.shape)
     n_related = n * (n - 1) - np.count_nonzero(unrelated)
-    np.putmask(total, unrelated, (total.sum() - total.trace()) / max(n_related, 1))
+    mean = (total.sum() - total.trace()) / max(n_related, 1)
+
+    def fill(rows: slice) -> None:
+        total[rows] += unrelated[rows] * total.dtype.type(mean)
+
+    each_row_block(fill, total.shape)
     return total

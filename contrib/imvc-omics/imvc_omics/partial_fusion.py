@@ -6,11 +6,10 @@ import numpy as np
 from scipy import sparse
 
 import imvc
-from imvc.numerics.graphs import symmetrize
-from imvc.numerics.linalg import dense, reciprocal
+from imvc.numerics.linalg import reciprocal
 from imvc.numerics.types import Array
 from imvc_omics.similarity import neighborhood, strongest
-from imvc_omics.snf import diffuse, half_normalize
+from imvc_omics.snf import diffuse, first_state, half_normalize
 
 
 class PartialFusion(imvc.Representation):
@@ -33,6 +32,7 @@ class PartialFusion(imvc.Representation):
     """
 
     takes = (imvc.Kind.GRAPHS,)
+    shared_parameters = ("n_neighbors",)
 
     n_neighbors: imvc.Count = 20
     n_rounds: imvc.Count = 20
@@ -42,7 +42,7 @@ class PartialFusion(imvc.Representation):
         return 24.0 * sum(squares) + 8 * views.n_samples**2
 
     def fit(self, views: imvc.Views, context: imvc.Context) -> imvc.Views:
-        states = [half_normalize(symmetrize(dense(v.values).astype(np.float32))) for v in views]
+        states = [first_state(v) for v in views]
         neighbors = []
         for state in states:
             k = min(self.n_neighbors, neighborhood(None, len(state), context) + 1, len(state))

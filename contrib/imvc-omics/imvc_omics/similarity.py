@@ -1,28 +1,22 @@
 """The similarity that NEMO and SNF share."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
 
 import imvc
-from imvc.numerics.linalg import dense
-from imvc.numerics.neighbors import squared_distances
+from imvc.numerics.gaussian_kernel import pairwise_squares
+from imvc.numerics.linalg import dense, each_row_block
 
 Count = Annotated[int, imvc.Range(1)]
 
-_BLOCK_CELLS = 2**16
 
-
-def row_blocks(n_rows: int) -> Iterator[slice]:
-    """Split a square array's rows into blocks that stay in the processor's cache."""
-    step = max(1, _BLOCK_CELLS // n_rows)
-    return (slice(start, start + step) for start in range(0, n_rows, step))
-
-
-def neighborhood(asked: int | None, n_observed: int, context: imvc.Context) -> int:
-    """Return the neighbours to use in a view: those asked for, or at most a sixth of it."""
-    return min(asked or max(2, round(n_observed / max(6, context.n_clusters))), n_observed)
+def neighborhood(
+    n_neighbors: int | None, n_observed: int, context: imvc.Context, n_groups: int | None = None
+) -> int:
+    """Return the neighbours to use in a view: those asked for, or else one group's share."""
+    share = n_neighbors or max(2, round(n_observed / (n_groups or max(6, context.n_clusters))))
+    return min(share, n_observed)
 
 
 def strongest(rows: np.ndarray, n_kept: int) -> np.ndarray:
@@ -44,15 +38,19 @@ class ScaledExponential(imvc.Representation):
     Parameters
     ----------
     n_neighbors : int or None
-        k. None for the view's samples divided by 6, or by the number of clusters if that is more.
+        k. None for the view's samples divided by `n_groups`.
+    n_groups : int or None
+        None for 6, or the number of clusters if that is more.
     width : float
         mu.
     """
 
     takes = (imvc.Kind.FEATURES, imvc.Kind.DISTANCES)
     gives = imvc.Kind.GRAPHS
+    shared_parameters = ("n_neighbors", "n_groups")
 
     n_neighbors: Count | None = None
+    n_groups: Count | None = None
     width: Annotated[float, imvc.Range(0, strict=True)] = 0.5
 
     def memory(self, views: imvc.Views, n_clusters: int) -> float:
@@ -66,18 +64,18 @@ class ScaledExponential(imvc.Representation):
         if view.kind is imvc.Kind.DISTANCES:
             squared = dense(view.values) ** 2
         else:
-            values = view.values
-            # Centring keeps a large offset from swamping the distances.
-            values = values - values.mean(axis=0) if isinstance(values, np.ndarray) else values
-            squared = squared_distances(values, values)
+            squared = pairwise_squares(view.values, any_unit=True)
         np.fill_diagonal(squared, 0)
-        k = min(neighborhood(self.n_neighbors, n, context), n - 1)
-        # The k + 1 smallest of a row include the sample's own 0.
-        sums = [np.partition(squared[b], k, axis=1)[:, : k + 1].sum(axis=1) for b in row_blocks(n)]
-        local = np.concatenate(sums) / max(k, 1)
-        unit = squared.mean() or 1.0
-        local += 1e-12 * unit
-        for block in row_blocks(n):
+        k = min(neighborhood(self.n_neighbors, n, context, self.n_groups), n - 1)
+
+        def nearest(rows: slice) -> np.ndarray:
+            # The k + 1 smallest of a row include the sample's own 0.
+            return np.partition(squared[rows], k, axis=1)[:, : k + 1].sum(axis=1)
+
+        unit = float(squared.mean()) or 1.0
+        local = np.concatenate(each_row_block(nearest, squared.shape)) / max(k, 1) + 1e-12 * unit
+
+        def weigh(block: slice) -> None:
             rows = squared[block]
             inverse = rows + local
             inverse += local[block, None]
@@ -88,4 +86,6 @@ class ScaledExponential(imvc.Representation):
             np.exp(rows, out=rows)
             rows *= inverse
             rows *= unit
+
+        each_row_block(weigh, squared.shape)
         return squared

@@ -1,12 +1,14 @@
 """Similarity network fusion."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import sparse
 
 import imvc
-from imvc.numerics.graphs import symmetrize
-from imvc.numerics.linalg import dense, reciprocal
-from imvc_omics.similarity import Count, neighborhood, row_blocks, strongest
+from imvc.numerics.linalg import dense, each_row_block, reciprocal
+from imvc.numerics.threads import run_blocks
+from imvc_omics.similarity import Count, strongest
 
 _STRIP_ROWS = 64
 
@@ -15,8 +17,11 @@ def half_normalize(graph: np.ndarray) -> np.ndarray:
     """In place, scale a symmetric graph's rows to a diagonal of 1/2 and a sum of 1; symmetrise."""
     np.fill_diagonal(graph, 0)
     factors = reciprocal(4 * graph.sum(axis=1))
-    for block in row_blocks(len(graph)):
-        graph[block] *= factors[block, None] + factors
+
+    def scale(rows: slice) -> None:
+        graph[rows] *= factors[rows, None] + factors
+
+    each_row_block(scale, graph.shape)
     np.fill_diagonal(graph, 0.5)
     return graph
 
@@ -26,11 +31,24 @@ def diffuse(local: sparse.csr_array, state: np.ndarray, out: np.ndarray) -> np.n
 
     The result is symmetric, so each strip stops at the diagonal and is mirrored.
     """
-    for start in range(0, len(state), _STRIP_ROWS):
-        stop = start + _STRIP_ROWS
-        part = local[:stop] @ np.ascontiguousarray((local[start:stop] @ state).T)
-        out[:stop, start:stop], out[start:stop, :stop] = part, part.T
+
+    def fill(strip: slice) -> None:
+        part = local[: strip.stop] @ np.ascontiguousarray((local[strip] @ state).T)
+        out[: strip.stop, strip], out[strip, : strip.stop] = part, part.T
+
+    run_blocks(fill, len(state), _STRIP_ROWS)
     return out
+
+
+def first_state(view: imvc.View) -> np.ndarray:
+    """Return a view's symmetric, normalised graph. Single precision halves the memory traffic."""
+    graph, total = dense(view.values), np.empty(view.values.shape, np.float32)
+
+    def fill(rows: slice) -> None:
+        total[rows] = graph[rows] + graph[:, rows].T
+
+    each_row_block(fill, graph.shape)
+    return half_normalize(total)
 
 
 class Snf(imvc.Fusion):
@@ -49,7 +67,9 @@ class Snf(imvc.Fusion):
     n_neighbors : int
         K.
     n_rounds : int
-        t.
+        t: the most rounds.
+    tol : float
+        Stop once a round moves less than this share of a row's weight. The paper has 0.
     """
 
     takes = (imvc.Kind.GRAPHS,)
@@ -58,24 +78,29 @@ class Snf(imvc.Fusion):
 
     n_neighbors: Count = 20
     n_rounds: Count = 20
+    tol: imvc.NonNegative = 0.01
 
     def memory(self, views: imvc.Views, n_clusters: int) -> float:
         return (12.0 * len(views) + 32) * views.n_samples**2
 
     def fit(self, views: imvc.Views, context: imvc.Context) -> imvc.Consensus:
-        k = neighborhood(self.n_neighbors, views.n_samples, context)
-        # The rounds are bound by memory traffic, which single precision halves.
-        states = [
-            half_normalize(symmetrize(dense(view.values).astype(np.float32))) for view in views
-        ]
+        k = min(self.n_neighbors, views.n_samples)
+        states = list(map(first_state, views))
         neighbors = [sparse.csr_array(strongest(state, k)) for state in states]
         total, others = np.empty_like(states[0]), np.empty_like(states[0])
+
+        def add_up(rows: slice) -> None:
+            total[rows] = reduce(np.add, (state[rows] for state in states))
+
         for done in range(self.n_rounds if len(views) > 1 else 0):
-            total[:] = 0
-            for state in states:
-                total += state
+            earlier = np.array([state[:_STRIP_ROWS] for state in states])
+            each_row_block(add_up, total.shape)
             for local, state in zip(neighbors, states, strict=True):
                 # Normalising removes the factor that would turn this sum into a mean.
                 half_normalize(diffuse(local, np.subtract(total, state, out=others), out=state))
-            context.record(done + 1, self.n_rounds)
-        return imvc.Consensus(affinity=half_normalize(symmetrize(sum(states).astype(np.float64))))
+            change = abs(earlier - [state[:_STRIP_ROWS] for state in states]).sum(axis=2).mean()
+            context.record(done + 1, self.n_rounds, change=change)
+            if change < self.tol:
+                break
+        each_row_block(add_up, total.shape)
+        return imvc.Consensus(affinity=half_normalize(total))

@@ -24,7 +24,7 @@ def run(name, views, k=3, **params):
 
 def noisy(missing=0.3):
     arrays, mask, _ = imvc.make_blobs((20, 20, 20), separation=3, missing=missing)
-    return run("normalize", imvc.as_views(arrays, mask))[1]
+    return run("normalize", imvc.as_views(arrays, mask), softness=0)[1]
 
 
 def never_rises(trace, slack=1e-9):

@@ -10,11 +10,10 @@ from imvc import View, Views
 from imvc.numerics.graphs import neighbor_graph
 from imvc.numerics.linalg import TINY, dense, row_squares, scatter_rows, stochastic_rows
 from imvc.numerics.neighbors import nearest_neighbors
-from imvc.numerics.threads import Result, threaded_map
+from imvc.numerics.threads import THREADS_FROM, Result, threaded_map
 from imvc.numerics.types import Array, Matrix, Sparse
 
 N_PROBE_SAMPLES = 800
-_THREADS_FROM = 1_000
 _N_PROBE_NEIGHBORS = 8
 _N_DIRECTIONS = 10
 FULL_AGREEMENT = 0.25
@@ -22,7 +21,7 @@ FULL_AGREEMENT = 0.25
 
 def each_of(function: Callable[[Any], Result], items: Iterable[Any], views: Views) -> list[Result]:
     """Map `function` over `items`, on several threads if the samples are many."""
-    return list(threaded_map(function, items, when=views.n_samples >= _THREADS_FROM))
+    return list(threaded_map(function, items, when=views.n_samples >= THREADS_FROM))
 
 
 def soft_graph(points: Matrix, k: int, rows: Array | None = None, n_samples: int = 0) -> Sparse:

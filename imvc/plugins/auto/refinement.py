@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from imvc import Assignment, Consensus, Context, Count, Fraction, Kind, Positive, Views
 from imvc.numerics.linalg import stochastic_rows
+from imvc.numerics.threads import THREADS_FROM, threaded_map
 from imvc.numerics.types import Array
 from imvc.plugins.auto.mixing import Mixing, learn_mixing, mixed
 from imvc.plugins.auto.mixture import Rule, ViewModel, scores_by
@@ -151,11 +152,7 @@ class Refiner:
         changes: list[float] = []
         earlier = labels
         while True:
-            fits = [
-                model.fit(labels[view.rows], self.k, with_counts=with_counts)
-                for model, view in zip(self.models, self.views, strict=True)
-            ]
-            refined = self._combine(fits, labels, changes)
+            refined = self._combine(self._fits(labels, with_counts), labels, changes)
             following = refined.labels
             changes.append(float(np.mean(following != labels)))
             # Held-out scores can swap a few samples back and forth for ever.
@@ -171,6 +168,13 @@ class Refiner:
         refined = self._combine(fits, labels, [])
         refined.changes.append(float(np.mean(refined.labels != labels)))
         return refined
+
+    def _fits(self, labels: Array, with_counts: bool) -> list[tuple[Rule, Array]]:
+        def fit(position: int) -> tuple[Rule, Array]:
+            own = labels[self.views[position].rows]
+            return self.models[position].fit(own, self.k, with_counts=with_counts)
+
+        return list(threaded_map(fit, range(len(self.views)), when=len(labels) > 5 * THREADS_FROM))
 
     def _combine(self, fits: list[tuple[Rule, Array]], labels: Array, changes: Any) -> Refined:
         rules, evidence = zip(*fits, strict=True)

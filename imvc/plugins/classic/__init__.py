@@ -1,8 +1,10 @@
 """The classic methods. Those that need complete views run behind a completion stage."""
 
+from dataclasses import replace
 from functools import partial
 
 from imvc import MethodSpec, Patterns, StageEntry, StageSpec, hookimpl
+from imvc.plugins.classic.presets import PAPERS
 
 _method = partial(
     MethodSpec,
@@ -283,4 +285,4 @@ def imvc_stages() -> list[StageSpec]:
 @hookimpl
 def imvc_methods() -> list[MethodSpec]:
     """Register the classic methods."""
-    return _METHODS
+    return [replace(method, presets={"paper": PAPERS[method.name]}) for method in _METHODS]

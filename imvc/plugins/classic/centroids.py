@@ -60,10 +60,13 @@ class CentroidFusion(Fusion):
         """Return the (n, k) cost of each sample in each cluster, as a squared distance."""
         raise NotImplementedError
 
+    def start(self, views: Views, context: Context) -> Array:
+        """Return the first indicator."""
+        return (kmeans_start if self.needs_complete else common_start)(views, context, self.n_init)
+
     def fit(self, views: Views, context: Context) -> Consensus:
         self.centres_: list[Array] = []
-        start = kmeans_start if self.needs_complete else common_start
-        weights = self.solve(views, start(views, context, self.n_init), context)
+        weights = self.solve(views, self.start(views, context), context)
         self.variance_ = spherical_variance(self.costs(views))
         return self.apply(views).replace(view_weights=weights)
 

@@ -8,7 +8,7 @@ from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Range, Vi
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.kernels import center_kernel, kernel_factor
 from imvc.numerics.kmeans import kmeans
-from imvc.numerics.linalg import one_hot, reciprocal, row_squares, unit_rows
+from imvc.numerics.linalg import one_hot, reciprocal, unit_rows
 from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import spherical_memberships, spherical_variance, weighted_means
 from imvc.numerics.simplex import power_weights
@@ -49,11 +49,11 @@ class Mvkkm(Fusion):
 
     def fit(self, views: Views, context: Context) -> Consensus:
         k = context.n_clusters
-        factors = [kernel_factor(center_kernel(view.values)) for view in views]
-        spreads = np.array([2 * row_squares(factor).mean() for factor in factors])
+        kernels = [center_kernel(view.values) for view in views]
+        factors = list(map(kernel_factor, kernels))
+        spreads = np.array([2 * kernel.diagonal().mean() for kernel in kernels], dtype=float)
         owners = np.repeat(np.arange(len(views)), [factor.shape[1] for factor in factors])
         points = np.hstack(factors) * reciprocal(np.sqrt(spreads))[owners]
-        totals = row_squares(points.T)
         usable = spreads > 0 if spreads.any() else spreads == 0
         weights = usable / usable.sum()
         embedding = points @ principal_axes(points, k)[1]
@@ -68,7 +68,7 @@ class Mvkkm(Fusion):
             found = kmeans(points * stretch(), k, context.rng, start=centres * stretch())
             members = one_hot(found.labels, k)
             centres = weighted_means(points, members)
-            scatters = np.bincount(owners, totals - members.sum(axis=0) @ centres**2)
+            scatters = len(points) / 2 - np.bincount(owners, members.sum(axis=0) @ centres**2)
             weights[usable] = power_weights(scatters[usable], self.power)
             return float(weights**self.power @ scatters)
 

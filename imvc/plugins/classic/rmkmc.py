@@ -1,11 +1,11 @@
 """Robust multi-view k-means."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 
 from imvc import Context, Range, Views
-from imvc.numerics.linalg import TINY, row_squares
+from imvc.numerics.linalg import TINY, one_hot, row_squares
 from imvc.numerics.partitions import nearest_members, weighted_means
 from imvc.numerics.simplex import power_weights
 from imvc.numerics.types import Array
@@ -23,9 +23,8 @@ class Rmkmc(CentroidFusion):
 
     An outlier pulls on its centre no harder than any other sample does.
 
-    Departures: it starts from k-means, not from random labels. Labels minimise the objective
-    itself, not its reweighted bound, which would hold a sample to a centre that it is near. A
-    constant view gets no weight.
+    Departures: labels minimise the objective itself, not its reweighted bound, which would hold
+    a sample to a centre that it is near. A constant view gets no weight.
 
     Parameters
     ----------
@@ -33,6 +32,8 @@ class Rmkmc(CentroidFusion):
         γ: near 1 one view takes all the weight, and large values make the weights equal.
     n_init : int
         Restarts of the k-means that gives the start.
+    init : {"kmeans", "paper"}
+        The start: k-means, or random labels.
     max_iter : int
         The most rounds.
     tol : float
@@ -40,6 +41,13 @@ class Rmkmc(CentroidFusion):
     """
 
     power: Annotated[float, Range(1, strict=True)] = 10.0
+    init: Literal["kmeans", "paper"] = "kmeans"
+
+    def start(self, views: Views, context: Context) -> Array:
+        if self.init == "kmeans":
+            return super().start(views, context)
+        k = context.n_clusters
+        return one_hot(context.rng.permutation(views.n_samples) % k, k)
 
     def solve(self, views: Views, members: Array, context: Context) -> Array:
         usable = varying_views(views)

@@ -8,6 +8,7 @@ from imvc.numerics.conjugate import conjugate_gradients
 from imvc.numerics.linalg import (
     column_moments,
     dense,
+    multiply,
     polar,
     reciprocal,
     row_squares,
@@ -18,7 +19,8 @@ from imvc.numerics.types import Array
 from imvc.plugins.classic.centroids import kmeans_start
 
 _SMOOTHING = 1e-12
-_SOLVER_STEPS = 10
+_SOLVER_STEPS = 4
+_SINGLE_ABOVE = 1_000_000
 _MAX_GRAM_WIDTH = 2000
 
 
@@ -71,16 +73,23 @@ class StructuredSparsity(Fusion):
         if d <= min(n, _MAX_GRAM_WIDTH):
             gram = dense(centred.T @ centred) - n * np.outer(shift, shift)
 
+        if isinstance(centred, np.ndarray) and centred.size > _SINGLE_ABOVE:
+            # The rounds are bound by passes over the table, which single precision halves.
+            centred = centred.astype(np.float32)
+        transposed = (
+            np.ascontiguousarray(centred.T) if isinstance(centred, np.ndarray) else centred.T
+        )
+
         def predict(coefficients: Array) -> Array:
-            return centred @ coefficients - shift @ coefficients
+            return multiply(centred, coefficients) - shift @ coefficients
 
         def regress(start: Array | None, ridge: Array | float) -> Array:
             def times(block: Array) -> Array:
                 return (
-                    centred.T @ predict(block) if gram is None else gram @ block
+                    multiply(transposed, predict(block)) if gram is None else gram @ block
                 ) + ridge * block
 
-            target = centred.T @ (indicator - indicator.mean(axis=0))
+            target = multiply(transposed, indicator - indicator.mean(axis=0))
             return conjugate_gradients(
                 times, target, diagonal + ridge, start, max_iter=_SOLVER_STEPS
             )

@@ -1,10 +1,12 @@
 """k-means with weights on views and on features."""
 
+from typing import Literal
+
 import numpy as np
 from scipy.special import xlogy
 
 from imvc import Context, Positive, Views
-from imvc.numerics.linalg import column_moments, reciprocal, softmax
+from imvc.numerics.linalg import column_moments, dense, reciprocal, softmax
 from imvc.numerics.partitions import nearest_members, weighted_means
 from imvc.numerics.types import Array
 from imvc.plugins.classic.centroids import CentroidFusion, varying_views
@@ -22,8 +24,7 @@ class TwKmeans(CentroidFusion):
     over labels and centres, with w on the simplex and u on a simplex within each view. The stage
     standardises the features itself, since otherwise small units would attract weight.
 
-    Departures: it starts from k-means, not from random centres. Constant features and views get
-    no weight.
+    Departures: constant features and views get no weight.
 
     Parameters
     ----------
@@ -33,6 +34,8 @@ class TwKmeans(CentroidFusion):
         λ over n_samples. Small values put the weight on few views.
     n_init : int
         Restarts of the k-means that gives the start.
+    init : {"kmeans", "paper"}
+        The start: k-means, or random samples as the centres.
     max_iter : int
         The most rounds.
     tol : float
@@ -41,6 +44,14 @@ class TwKmeans(CentroidFusion):
 
     feature_evenness: Positive = 1.0
     view_evenness: Positive = 1.0
+    init: Literal["kmeans", "paper"] = "kmeans"
+
+    def start(self, views: Views, context: Context) -> Array:
+        if self.init == "kmeans":
+            return super().start(views, context)
+        drawn = context.rng.choice(views.n_samples, context.n_clusters, replace=False)
+        self.centres_ = [dense(view.values[drawn]) for view in views]
+        return nearest_members(self.distances(views).sum(axis=0))
 
     def solve(self, views: Views, members: Array, context: Context) -> Array:
         n, usable = views.n_samples, varying_views(views)

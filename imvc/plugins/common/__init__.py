@@ -4,6 +4,9 @@ from imvc import StageSpec, hookimpl
 
 _STAGES = [
     ("unit-rows", "scaling:UnitRows", "Scale each row to length 1."),
+    ("unit-columns", "scaling:UnitColumns", "Scale each column to length 1."),
+    ("unit-sum", "scaling:UnitSum", "Scale a view so that its rows sum to 1 on average."),
+    ("standardize-rows", "scaling:StandardizeRows", "Centre each row, and scale it to length 1."),
     ("standardize", "scaling:Standardize", "Centre each column and divide it by its deviation."),
     ("min-max", "scaling:MinMax", "Map each column to [0, 1]."),
     ("tfidf", "scaling:Tfidf", "Weight counts by inverse document frequency; unit rows."),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from imvc import Context, NonNegative, PerView
+from imvc import Context, NonNegative, PerView, require_memory
 from imvc.numerics.linalg import (
     column_moments,
     dense,
@@ -36,6 +36,43 @@ class UnitRows(PerView):
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
         return unit_rows(values) if values.shape[1] > 1 else values
+
+
+class UnitColumns(PerView):
+    """Scale each column to length 1, over the training rows. Nothing is centred."""
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        return reciprocal(np.sqrt(row_squares(values.T)))
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        return scale_columns(values, learned)
+
+
+class UnitSum(PerView):
+    """Divide a view by one number, so that the magnitudes in a row sum to 1 on average.
+
+    The NMF papers scale the whole view to sum 1. This is that scaling times the number of rows.
+    """
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        return float(abs(values).sum() / values.shape[0]) or 1.0
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        return values / learned
+
+
+class StandardizeRows(PerView):
+    """Give each row mean 0 and length 1 across its own columns, so that distance is correlation.
+
+    The result is dense. A view of one or two columns would lose its values, so it is left.
+    """
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        if values.shape[1] <= 2:
+            return values
+        require_memory(24.0 * values.shape[0] * values.shape[1], "Centring the rows")
+        rows = dense(values)
+        return unit_rows(rows - rows.mean(axis=1, keepdims=True))
 
 
 class Standardize(PerView):
@@ -75,18 +112,27 @@ class Tfidf(PerView):
 class Normalize(PerView):
     """Bring raw views of any sort to rows of length about 1.
 
-    Sparse non-negative views get TF-IDF. Others are standardised and then, if they have more than
-    ten columns, scaled to unit rows; narrower ones keep their geometry, at a mean squared row
-    length of 1. In a stream, the statistics cover all rows so far.
+    Sparse non-negative views get TF-IDF. Others are standardised to a mean squared row length of
+    1. If they have more than ten columns, each row's length is then drawn towards 1; narrower ones
+    keep their geometry. In a stream, the statistics cover all rows so far.
 
     Parameters
     ----------
     offset : float
-        Added to a dense view's standardised values before they are scaled to unit rows. Without
-        it, samples near the mean are spread over the whole sphere.
+        Added to a dense view's standardised values before their lengths are levelled.
+    softness : float
+        A row of squared length q is divided by sqrt((q + softness) / (1 + softness)). 0 gives unit
+        rows, which scatter a cluster that lies near the mean among the others.
     """
 
+    version = 2
+
     offset: NonNegative = 0.0
+    softness: NonNegative = 1.0
+
+    @classmethod
+    def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
+        params["softness"] = 0.0
 
     def learn(self, values: Matrix, context: Context) -> Any:
         if is_counts(values):
@@ -124,7 +170,9 @@ class Normalize(PerView):
             standard = _affine(values, origin, factors)
             if sparse.issparse(standard):
                 return unit_rows(standard)
-            standard *= reciprocal(np.sqrt(row_squares(standard)))[:, None]
+            padding = self.softness * n_varying * (1 + self.offset**2)
+            squares = (row_squares(standard) + padding) / (1 + self.softness)
+            standard *= reciprocal(np.sqrt(squares))[:, None]
             return standard
         uncentred = np.square(means * factors).sum() if sparse.issparse(values) else 0
         return _affine(values, means, factors / (np.sqrt(n_varying + uncentred) or 1))

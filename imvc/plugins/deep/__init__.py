@@ -1,55 +1,57 @@
 """Neural networks, on PyTorch. Nothing here is imported until a stage is used."""
 
-from imvc import MethodSpec, StageSpec, hookimpl
+from imvc import MethodSpec, StageEntry, StageSpec, hookimpl
+from imvc.plugins.deep.presets import PAPERS
 
+_KMEANS: StageEntry = {"kmeans": {"unit_rows": True}}
 # Name, class, the stages that follow it, summary, paper.
-_METHODS = [
+_METHODS: list[tuple[str, str, list[StageEntry], str, str]] = [
     (
         "cpspan",
         "cpspan:Cpspan",
-        ["code-fill", "concatenate"],
+        ["code-fill", "concatenate", _KMEANS],
         "Autoencoders aligned by paired samples and matched prototypes.",
         "Jin et al., CVPR 2023",
     ),
     (
         "imc-dsm",
         "imc_dsm:ImcDsm",
-        [],
+        [_KMEANS],
         "Graph-regularised NMF of features that each view's encoder learns.",
         "Zhao et al., Neurocomputing 2018",
     ),
     (
         "pmvc-cgan",
         "pmvc_cgan:PmvcCgan",
-        [],
+        ["argmax"],
         "Autoencoders with shared layers, a cycle GAN between views, and self-training.",
         "Wang et al., ICDM 2018",
     ),
     (
         "aimc",
         "aimc:Aimc",
-        [],
+        [_KMEANS],
         "A common code that generates every view, trained against discriminators.",
         "Xu et al., IJCAI 2019",
     ),
     (
         "completer",
         "completer:Completer",
-        [],
+        [_KMEANS],
         "Codes of high mutual information; missing ones are predicted from the others.",
         "Lin et al., CVPR 2021 and TPAMI 2022",
     ),
     (
         "cra",
         "cra:Cra",
-        ["concatenate"],
+        ["concatenate", _KMEANS],
         "Fill missing views with a cascade of residual autoencoders.",
         "Tran et al., CVPR 2017",
     ),
     (
         "vigan",
         "vigan:Vigan",
-        ["concatenate"],
+        ["concatenate", _KMEANS],
         "Fill missing views with a cycle GAN and a joint autoencoder.",
         "Shang et al., IEEE Big Data 2017",
     ),
@@ -77,7 +79,7 @@ def imvc_methods() -> list[MethodSpec]:
     return [
         MethodSpec(
             name,
-            ["network-inputs", name, *following, {"kmeans": {"unit_rows": True}}],
+            ["network-inputs", name, *following],
             family="deep",
             summary=summary,
             paper=paper,
@@ -85,6 +87,7 @@ def imvc_methods() -> list[MethodSpec]:
             extra="deep",
             # Its neighbour graphs take quadratic time.
             landmarks=10_000 if name == "imc-dsm" else None,
+            presets={"paper": PAPERS[name]},
         )
         for name, _, following, summary, paper in _METHODS
     ]

@@ -69,9 +69,11 @@ class Aimc(CommonCodeFusion):
                 found[DISCRIMINATOR] = (1, judging)
             return found
 
-        phase = Phase(self.pretrain_epochs, 200, self.pretrain_learning_rate)
+        phase = Phase(self.pretrain_epochs, 100, self.pretrain_learning_rate)
         trainer.train(phase, lambda batch: reconstruct(batch)[0], (encoder + decoder).parameters())
-        model.self_train(Phase(self.epochs, 50, self.learning_rate), terms, discriminator)
+        model.self_train(Phase(self.epochs, 150, self.learning_rate), terms, discriminator)
         model.freeze_fills()
-        model.self_train(Phase(self.completed_epochs, 50, self.learning_rate), terms, discriminator)
+        model.self_train(
+            Phase(self.completed_epochs, 100, self.learning_rate), terms, discriminator
+        )
         return model.networks

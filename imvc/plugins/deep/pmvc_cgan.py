@@ -1,6 +1,12 @@
 """PMVC-CGAN: autoencoders with shared inner layers, whose decoders form a cycle GAN."""
 
-from imvc import NonNegative
+from typing import Any
+
+import numpy as np
+
+from imvc import Consensus, Kind, NonNegative, Views
+from imvc.numerics.linalg import stochastic_rows
+from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.networks import Network
 from imvc.plugins.deep.batches import Batch
 from imvc.plugins.deep.common_code import CommonCodeFusion, CommonCodeModel
@@ -17,7 +23,7 @@ class PmvcCgan(CommonCodeFusion):
     The objective is ``reconstruction + lambda_1 (adversarial + cycle) + lambda_2 KL(P || Q)``,
     trained in the authors' phases: reconstruction within and across views; the cycle GAN, on rows
     that need not be paired; then self-training on the mean code, with the missing views generated
-    once and treated as data.
+    once and treated as data. The memberships are Q.
 
     Departures: each batch draws one partner for every view, so any number of views costs linear
     time. Codes and outputs are linear, unpaired rows join the first phase's reconstruction, and the
@@ -38,9 +44,22 @@ class PmvcCgan(CommonCodeFusion):
         lambda_2, for each view.
     """
 
+    also_gives = Kind.MEMBERSHIPS
+    version = 2
+
     adversarial_epochs: Epochs = None
     adversarial_weight: NonNegative = 0.1
     clustering_weight: NonNegative = 0.1
+
+    @classmethod
+    def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
+        # Those models take their labels from k-means, so any centre will do.
+        learned["centres_"] = np.zeros((1, params["code_size"]))
+
+    def apply(self, views: Views) -> Consensus:
+        found = super().apply(views)
+        closeness = 1 / (1 + squared_distances(found.embedding, self.centres_))
+        return found.replace(memberships=stochastic_rows(closeness))
 
     def train(self, trainer: Trainer) -> Networks:
         encoder, decoder = self._autoencoder(trainer)
@@ -76,15 +95,16 @@ class PmvcCgan(CommonCodeFusion):
                 "clustering": (self.clustering_weight * len(codes), divergence.mean()),
             }
 
-        phase = Phase(self.pretrain_epochs, 250, self.pretrain_learning_rate)
+        phase = Phase(self.pretrain_epochs, 200, self.pretrain_learning_rate)
         trainer.train(phase, paired_terms, parameters)
-        phase = Phase(self.adversarial_epochs, 50, self.learning_rate)
+        phase = Phase(self.adversarial_epochs, 150, self.learning_rate)
         own_rows = [view.rows for view in trainer.views]
         trainer.train(
             phase, adversarial_terms, parameters, pools=own_rows, discriminator=discriminator
         )
         model.freeze_fills()
         model.self_train(Phase(self.epochs, 50, self.learning_rate), clustering_terms)
+        self.centres_ = model.head.centres.detach().cpu().numpy().astype(float)
         return model.networks
 
     def _autoencoder(self, trainer: Trainer) -> tuple[Network, Network]:

@@ -20,6 +20,7 @@ from imvc import (
     Stage,
     Views,
     choose_device,
+    torch_limits,
 )
 from imvc.numerics.networks import Network
 from imvc.numerics.types import Array
@@ -104,9 +105,13 @@ class DeepStage(Stage):
         )
         self.scales_ = [learn_scale(v.values) if self.rescale else (0.0, 1.0) for v in views]
         batcher = Batcher(views, self.scales_, device)
-        trained = self.train(Trainer(batcher, context, self.batch_size, self.noise, self.anneal))
+        trainer = Trainer(batcher, context, self.batch_size, self.noise, self.anneal)
+        sizes = [padded_width / len(views), *self.hidden, self.code_size]
+        with torch_limits(len(views) * self.batch_size * float(np.dot(sizes[1:], sizes[:-1]))):
+            trained = self.train(trainer)
         self.networks_ = {name: network.export() for name, network in trained.items()}
 
+    @torch_limits()
     def _evaluate(self, views: Views) -> Array:
         # On the CPU in double precision, so that a sample's result depends on neither the device
         # nor the samples beside it.

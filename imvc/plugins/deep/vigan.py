@@ -105,7 +105,7 @@ class Vigan(DeepImputer):
         )
         phase = Phase(self.pretrain_epochs, 50, self.pretrain_learning_rate)
         trainer.train(phase, autoencoder_terms, refining, pools=paired)
-        phase = Phase(self.adversarial_epochs, 30, self.learning_rate)
+        phase = Phase(self.adversarial_epochs, 150, self.learning_rate)
         own_rows = [view.rows for view in trainer.views]
         trainer.train(
             phase, unpaired_terms, translating, pools=own_rows, discriminator=discriminator

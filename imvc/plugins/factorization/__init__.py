@@ -1,17 +1,80 @@
 """Matrix factorisation: explain every view by one set of coefficients for each sample."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from imvc import MethodSpec, StageEntry, StageSpec, hookimpl
 
 _SCALED = ["normalize"]
 _NON_NEGATIVE = [*_SCALED, "non-negative"]
 _BY_DIRECTION = {"kmeans": {"unit_rows": True}}
+_START = "The factorisations' start alone: k-means on joint principal scores."
 _NEIGHBOR_COST = "n² to find neighbours, in linear memory"
 
 
 def _graph(n_neighbors: int) -> StageEntry:
     return {"knn-graph": {"n_neighbors": n_neighbors, "weights": "binary"}}
+
+
+def _paper(
+    name: str, front: Sequence[StageEntry], last: StageEntry, **params: Any
+) -> tuple[str, list[StageEntry]]:
+    return name, [*front, {name: {"init": "paper", **params}}, last]
+
+
+def _kmeans(*, unit_rows: bool) -> StageEntry:
+    return {"kmeans": {"n_init": 20, "unit_rows": unit_rows}}
+
+
+_UNIT_SUM = ["non-negative", "unit-sum"]
+_PAPERS = dict(
+    [
+        _paper("pmvc", ["non-negative"], _BY_DIRECTION, max_iter=20, tol=1e-6),
+        _paper("img", ["unit-columns"], {"spectral": {"n_init": 100}}, spread=100.0, max_iter=200),
+        _paper("pmsc", ["unit-rows"], "spectral", max_iter=30, tol=1e-5),
+        _paper("daimc", ["unit-rows"], "kmeans", tol=1e-4),
+        _paper("opimc", ["unit-rows"], "argmax", chunk_size=50, tol=1e-6),
+        _paper("multinmf", _UNIT_SUM, "kmeans", pull=0.01, max_iter=200, tol=1e-6),
+        _paper("mic", _UNIT_SUM, _kmeans(unit_rows=False), pull=0.01, sparsity=1e-5, max_iter=200),
+        _paper(
+            "omvc",
+            _UNIT_SUM,
+            _kmeans(unit_rows=False),
+            pull=0.01,
+            sparsity=1e-5,
+            chunk_size=50,
+            n_passes=2,
+            forgetting=0.0,
+            max_iter=200,
+        ),
+        _paper(
+            "gpmvc",
+            [*_UNIT_SUM, _graph(5)],
+            _kmeans(unit_rows=True),
+            pull=0.1,
+            smoothness=0.01,
+            max_iter=200,
+        ),
+        _paper(
+            "imc-grmf",
+            ["unit-rows", _graph(10)],
+            _kmeans(unit_rows=True),
+            pull=100.0,
+            max_iter=100,
+            tol=1e-7,
+        ),
+        _paper(
+            "pimvc",
+            ["unit-rows"],
+            _kmeans(unit_rows=False),
+            n_neighbors=3,
+            smoothness=1.0,
+            ridge=50.0,
+            max_iter=4,
+        ),
+        _paper("simc-adc", ["standardize"], _BY_DIRECTION),
+    ]
+)
 
 
 def _method(
@@ -23,7 +86,8 @@ def _method(
     cost: str = "n",
 ) -> tuple[StageSpec, MethodSpec]:
     target = f"{__name__}.{name.replace('-', '_')}:{solver}"
-    method = MethodSpec(name, stages, "factorization", summary, paper, cost=cost)
+    presets = {"paper": _PAPERS[name]}
+    method = MethodSpec(name, stages, "factorization", summary, paper, cost=cost, presets=presets)
     return StageSpec(name, target, summary), method
 
 
@@ -123,10 +187,13 @@ _METHODS = [
 @hookimpl
 def imvc_stages() -> list[StageSpec]:
     """Register each method's solver."""
-    return [stage for stage, _ in _METHODS]
+    start = StageSpec("shared-start", f"{__name__}.start:SharedStart", _START)
+    return [start, *(stage for stage, _ in _METHODS)]
 
 
 @hookimpl
 def imvc_methods() -> list[MethodSpec]:
-    """Register the methods."""
-    return [method for _, method in _METHODS]
+    """Register the methods, and their start as a baseline."""
+    stages = [*_SCALED, "shared-start", "argmax"]
+    start = MethodSpec("shared-start", stages, "baseline", _START, cost="n")
+    return [start, *(method for _, method in _METHODS)]

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from imvc import Context, Count, NonNegative, Positive, Views
-from imvc.numerics.linalg import TINY, reciprocal, row_squares
+from imvc import Context, Count, NonNegative, Positive, View, Views
+from imvc.numerics.kmeans import kmeans
+from imvc.numerics.linalg import TINY, one_hot, reciprocal, row_squares
 from imvc.numerics.nmf import mixed_nnls
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.shared import FactorProblem, SharedFactor, SharedState
-from imvc.plugins.factorization.start import starting_mixture
+from imvc.plugins.factorization.start import first_memberships
 
 _SWEEPS = 3
 
@@ -20,9 +21,8 @@ class Daimc(SharedFactor):
 
         sum_v |X_v - P[rows_v] U_v|^2 + alignment (|U_v B_v - I|^2 + sparsity |B_v|_2,1).
 
-    Departures: P is found by coordinate descent, not multiplicative updates, from one k-means
-    start for all views. The steps for U_v and B_v are the paper's, solved in systems whose size
-    is the number of clusters.
+    Departures: P is found by coordinate descent, not multiplicative updates. The steps for U_v and
+    B_v are the paper's, solved in systems whose size is the number of clusters.
 
     Parameters
     ----------
@@ -30,6 +30,9 @@ class Daimc(SharedFactor):
         The paper's alpha: the weight of the regression that aligns the bases.
     sparsity : float
         The paper's beta: how few features that regression may use.
+    init : {"shared", "random", "paper"}
+        The start: that of ``shared-start``, a random factor, or the paper's, which averages the
+        views' own k-means labels without matching them.
     max_iter : int
         The most rounds.
     tol : float
@@ -42,7 +45,10 @@ class Daimc(SharedFactor):
     tol: NonNegative = 1e-3
 
     def start(self, views: Views, context: Context) -> SharedState:
-        mixture = starting_mixture(views, context.n_clusters, context.rng)
+        if self.init == "paper":
+            mixture = sum(_own_clusters(view, views.n_samples, context) + 0.1 for view in views)
+        else:
+            mixture = first_memberships(views, context, self.init)
         state = SharedState.of(views, mixture / mixture.sum(axis=0))
         state.auxiliary = [np.zeros(basis.shape[::-1]) for basis in state.bases]
         return state
@@ -76,6 +82,15 @@ class Daimc(SharedFactor):
             total += np.square(basis @ regression - np.eye(len(basis))).sum()
             total += self.sparsity * np.sqrt(row_squares(regression)).sum()
         return self.alignment * total
+
+
+def _own_clusters(view: View, n_samples: int, context: Context) -> Array:
+    """Return the indicator of one view's k-means; a missing row joins the view's mean."""
+    found = kmeans(view.values, min(context.n_clusters, view.n_observed), context.rng)
+    mean = view.values.sum(axis=0) / view.n_observed
+    labels = np.full(n_samples, row_squares(found.centres - mean).argmin())
+    labels[view.rows] = found.labels
+    return one_hot(labels, context.n_clusters)
 
 
 def solve_sylvester(gram: Array, root: Array, cross: Array) -> Array:

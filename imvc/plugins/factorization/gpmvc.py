@@ -19,8 +19,8 @@ class Gpmvc(PrivateNmf):
 
     Departures: views keep the scale that they arrive in. The rows of U_v are constrained to the
     view's mean row sum, where the authors rescale after each step, so the objective never rises.
-    The solver is coordinate descent from one k-means start for all views. It returns its last
-    round; the authors' program picks a round by the true labels.
+    The solver is coordinate descent. It returns its last round; the authors' program picks a
+    round by the true labels.
 
     Parameters
     ----------
@@ -28,6 +28,9 @@ class Gpmvc(PrivateNmf):
         The weight of the consensus term.
     smoothness : float
         The weight of the graph term: how alike the factors of neighbours are made.
+    init : {"shared", "random", "paper"}
+        The start: that of ``shared-start``, a random factor, or the paper's, which factorises each
+        view alone (here without its graph).
     max_iter : int
         The most rounds.
     tol : float
@@ -44,6 +47,10 @@ class Gpmvc(PrivateNmf):
         state = super().start(views.source, context)
         state.auxiliary = [laplacian(symmetrize(view.values)) for view in views]
         return state
+
+    def start_as_published(self, state: PrivateState, context: Context) -> None:
+        for view, factor in enumerate(state.factors):
+            state.factorize(view, context.rng.random(factor.shape), context)
 
     def targets(self, views: Views) -> list[Target]:
         return [Target(view) for view in views]

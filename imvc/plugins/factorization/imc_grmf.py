@@ -6,7 +6,7 @@ from imvc import Context, Kind, NonNegative, Positive, Views
 from imvc.numerics.linalg import polar, reciprocal, soft_threshold
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.private import PrivateFactors, PrivateState
-from imvc.plugins.factorization.start import principal_scores
+from imvc.plugins.factorization.start import first_scores
 from imvc.plugins.factorization.targets import SmoothedTarget, Target
 
 
@@ -19,8 +19,7 @@ class ImcGrmf(PrivateFactors):
         sum_v sum_ij S_v[j, i] |x_vi - P_v[j] U_v|^2 + pull |P_v - P[rows_v]|^2 + sparsity |P_v|_1.
 
     Departures: the paper ties the samples that have all views; this ties any with two or more. A
-    view with fewer columns than there are clusters counts as padded with zeros. The start is the
-    views' principal scores, not random.
+    view with fewer columns than there are clusters counts as padded with zeros.
 
     Parameters
     ----------
@@ -28,6 +27,9 @@ class ImcGrmf(PrivateFactors):
         The paper's lambda_1: how strongly each view's factor is drawn to the consensus.
     sparsity : float
         The paper's lambda_2: the penalty on the factors' absolute values.
+    init : {"shared", "random", "paper"}
+        The start: the principal scores of all views together, or a random factor, which is the
+        paper's.
     max_iter : int
         The most rounds.
     tol : float
@@ -45,7 +47,7 @@ class ImcGrmf(PrivateFactors):
         assert views.source is not None
         pairs = zip(views.source, views, strict=True)
         targets: list[Target] = [SmoothedTarget(view, graph.values) for view, graph in pairs]
-        scores = principal_scores(views.source, context.n_clusters, context.rng)
+        scores = first_scores(views.source, context, self.init)
         state = PrivateState.of(targets, scores, [None] * len(views))
         state.ties = [np.ones(view.n_observed) for view in views]
         # A sample with one view is its own consensus, so a pull would only hold it back.

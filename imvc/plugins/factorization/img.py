@@ -18,9 +18,9 @@ class Img(GraphFactor):
         sum_v (|X_v - P[rows_v] U_v|^2 + ridge |U_v|^2) + smoothness tr(P' L_A P) + spread |A|^2.
 
     Departures: any number of views and any missing pattern. A row of A has no loop and at most
-    `n_neighbors` entries, so nothing of size n x n is stored. The solver is block descent from
-    the views' principal scores, not an augmented Lagrangian; unlike the authors' program, it fits
-    U_v to all observed rows and projects A exactly.
+    `n_neighbors` entries, so nothing of size n x n is stored. The solver is block descent, not
+    an augmented Lagrangian; unlike the authors' program, it fits U_v to all observed rows and
+    projects A exactly.
 
     Parameters
     ----------
@@ -32,6 +32,9 @@ class Img(GraphFactor):
         The paper's gamma: larger values share a row's weight more evenly.
     ridge : float
         The paper's lambda: the penalty on the bases.
+    init : {"shared", "random", "paper"}
+        The start: the principal scores of all views together, or a random factor, which is the
+        paper's.
     max_iter : int
         The most rounds.
     tol : float

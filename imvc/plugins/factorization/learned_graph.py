@@ -11,7 +11,7 @@ from imvc.numerics.linalg import row_squares
 from imvc.numerics.neighbors import nearest_neighbors
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.factorization.shared import FactorProblem, SharedFactor, SharedState
-from imvc.plugins.factorization.start import principal_scores
+from imvc.plugins.factorization.start import first_scores
 
 
 @dataclass
@@ -60,7 +60,7 @@ class GraphFactor(SharedFactor):
         return self.smoothness * laplacian(symmetrize(graph)), None
 
     def start(self, views: Views, context: Context) -> SharedState:
-        scores = principal_scores(views, context.n_clusters, context.rng)
+        scores = first_scores(views, context, self.init)
         state = SharedState.of(views, scores / (np.sqrt(row_squares(scores).mean()) or 1))
         self.solve_auxiliary(state)
         return state

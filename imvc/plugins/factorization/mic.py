@@ -20,7 +20,7 @@ class Mic(PrivateNmf):
 
     Departures: views keep the scale that they arrive in. The rows of U_v are constrained to the
     view's mean row sum, where the authors rescale after each step, so the objective never rises.
-    The solver is coordinate descent from one k-means start, not multiplicative updates.
+    The solver is coordinate descent, not multiplicative updates.
 
     Parameters
     ----------
@@ -28,6 +28,9 @@ class Mic(PrivateNmf):
         The paper's alpha: how strongly each view's factor is drawn to the consensus.
     sparsity : float
         The paper's beta: the penalty on the length of each row of a factor.
+    init : {"shared", "random", "paper"}
+        The start: that of ``shared-start``, a random factor, or the paper's, which is that of
+        ``multinmf``.
     max_iter : int
         The most rounds.
     tol : float

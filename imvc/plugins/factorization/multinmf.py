@@ -16,12 +16,15 @@ class MultiNmf(PrivateNmf):
     Departures: the paper takes complete views, so a missing row is the view's mean (never
     stored). It scales each view to sum 1; here views keep the scale that they arrive in, which
     weights their residuals, and the rows of U_v sum to the view's mean row sum. The solver is
-    exact coordinate descent from one k-means start, not multiplicative updates from random ones.
+    exact coordinate descent, not multiplicative updates.
 
     Parameters
     ----------
     pull : float
         The paper's lambda: how strongly each view's factor is drawn to the consensus.
+    init : {"shared", "random", "paper"}
+        The start: that of ``shared-start``, a random factor, or the paper's, which factorises the
+        views in turn, each from the last one's factor.
     max_iter : int
         The most rounds.
     tol : float

@@ -7,6 +7,7 @@ import numpy as np
 from imvc import Consensus, Context, Count, NonNegative, Views
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.private import PrivateNmf, PrivateState, first_basis
+from imvc.plugins.factorization.start import first_memberships
 from imvc.plugins.factorization.streaming import Streaming
 from imvc.plugins.factorization.targets import FilledTarget, Target
 
@@ -24,8 +25,8 @@ class Omvc(PrivateNmf, Streaming):
 
     Departures: views keep the scale that they arrive in, and the rows of U_v are constrained to
     the mean row sum of the view's first chunk. Means and shares move once a chunk. The solver is
-    coordinate descent from a k-means start, not projected Newton steps. A later pass replaces a
-    chunk's earlier contribution, and all samples are placed by the final bases.
+    coordinate descent, not projected Newton steps. A later pass replaces a chunk's
+    earlier contribution, and all samples are placed by the final bases.
 
     Parameters
     ----------
@@ -33,13 +34,16 @@ class Omvc(PrivateNmf, Streaming):
         The paper's alpha: how strongly each view's factor is drawn to the consensus.
     sparsity : float
         The paper's beta: the penalty on the factors' entries.
-    chunk_size : int
-        Samples per chunk; the chunks are made equal, so they may hold up to twice as many.
+    chunk_size : int or None
+        The most samples in a chunk. None is a quarter of those in a `fit`, but at least three for
+        each cluster and otherwise at most 2,000.
     n_passes : int
         Passes of `fit` over the chunks. `partial_fit` makes one.
     forgetting : float
         In `partial_fit`, a sample's weight is its place in the stream to this power, because
         early chunks were solved with poorer bases. The paper has 0.
+    init : {"shared", "random", "paper"}
+        The start: that of ``shared-start``, or a random factor, which is the paper's.
     max_iter : int
         The most rounds on a chunk.
     tol : float
@@ -55,21 +59,21 @@ class Omvc(PrivateNmf, Streaming):
         self.sums_: list[Any] = [0.0] * len(views)
         return Streaming.fit(self, views, context)
 
-    def begin(self, chunk: Views, context: Context) -> PrivateState:
-        known = self._encoded(chunk) if self.bases_ else None
+    def begin(self, chunk: Views, context: Context, factor: Array | None = None) -> PrivateState:
+        if factor is None:
+            known = bool(self.bases_)
+            factor = self._encoded(chunk) if known else first_memberships(chunk, context, self.init)
         self.n_seen_ += chunk.n_samples
         self.n_observed_ = self.n_observed_ + [view.n_observed for view in chunk]
         self.sums_ = [
             old + view.values.sum(axis=0) if view.n_observed else old
             for old, view in zip(self.sums_, chunk, strict=True)
         ]
-        if known is None:
-            return self.start(chunk, context)
         bases = [
-            old if old.any() else first_basis(view, known)
-            for old, view in zip(self.bases_, chunk, strict=True)
+            old if np.any(old) else first_basis(view, factor)
+            for old, view in zip(self.bases_ or [0] * len(chunk), chunk, strict=True)
         ]
-        return PrivateState.of(self.targets(chunk), known, bases)
+        return PrivateState.of(self.targets(chunk), factor, bases)
 
     def targets(self, views: Views) -> list[Target]:
         # A view that has had no rows has no mean to fill with, and takes no part yet.

@@ -3,12 +3,14 @@
 import numpy as np
 
 from imvc import Consensus, Context, Count, Kind, NonNegative, Views
-from imvc.numerics.linalg import TINY, one_hot, reciprocal, softmax
+from imvc.numerics.linalg import TINY, one_hot, softmax
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.shared import FactorProblem, SharedFactor, SharedState
-from imvc.plugins.factorization.start import starting_indicator
+from imvc.plugins.factorization.start import first_memberships
 from imvc.plugins.factorization.streaming import Streaming
 from imvc.plugins.factorization.targets import Target
+
+_NO_MEMBER = 1e-9
 
 
 class Opimc(SharedFactor, Streaming):
@@ -19,21 +21,26 @@ class Opimc(SharedFactor, Streaming):
 
         sum_v |X_v - P[rows_v] U_v|^2 + ridge |U_v|^2.
 
-    Departures: the first chunk starts from k-means on its principal scores, not at random. All
-    samples are labelled by the final centroids, not those of their chunk's time. Memberships are
-    a softmax of the distances to the centroids.
+    As in the paper, a cluster that has no member in a view keeps its centroid there, or takes the
+    first chunk's mean.
+
+    Departures: all samples are labelled by the final centroids, not those of their chunk's time.
+    Memberships are a softmax of the distances to the centroids.
 
     Parameters
     ----------
     ridge : float
         The paper's alpha: a centroid is its cluster's sum over its size plus this.
-    chunk_size : int
-        Samples per chunk; the chunks are made equal, so they may hold up to twice as many.
+    chunk_size : int or None
+        The most samples in a chunk. None is a quarter of those in a `fit`, but at least three for
+        each cluster and otherwise at most 2,000.
     n_passes : int
         Passes of `fit` over the chunks. `partial_fit` makes one.
     forgetting : float
         In `partial_fit`, a sample's weight is its place in the stream to this power, because
         early chunks were solved with poorer bases. The paper has 0.
+    init : {"shared", "random", "paper"}
+        The start: that of ``shared-start``, or a random factor, which is the paper's.
     max_iter : int
         The most rounds on a chunk.
     tol : float
@@ -41,17 +48,19 @@ class Opimc(SharedFactor, Streaming):
     """
 
     gives = Kind.MEMBERSHIPS
+    _blur = 0.0
 
-    ridge: NonNegative = 5.0
-    n_passes: Count = 1
+    ridge: NonNegative = 0.5
     max_iter: Count = 30
     tol: NonNegative = 1e-3
 
     fit = Streaming.fit
 
-    def begin(self, chunk: Views, context: Context) -> SharedState:
+    def begin(self, chunk: Views, context: Context, factor: Array | None = None) -> SharedState:
+        if factor is not None:
+            return SharedState.of(chunk, factor)
         if not self.bases_:
-            return SharedState.of(chunk, starting_indicator(chunk, context.n_clusters, context.rng))
+            return SharedState.of(chunk, first_memberships(chunk, context, self.init))
         state = SharedState.of(chunk, np.zeros((chunk.n_samples, context.n_clusters)))
         for view, moments in enumerate(self.moments_):
             if moments is not None:
@@ -61,7 +70,12 @@ class Opimc(SharedFactor, Streaming):
         return state
 
     def solve_basis(self, state: SharedState, view: int, gram: Array, cross: Array) -> Array:
-        return cross * reciprocal(gram.diagonal() + self.ridge)[:, None]
+        is_empty, target = gram.diagonal() < _NO_MEMBER, state.targets[view]
+        basis = np.linalg.inv(gram + np.diag(is_empty + self.ridge + _NO_MEMBER)) @ cross
+        if is_empty.any() and len(target.rows):
+            mean = target.values.sum(axis=0) / len(target.rows)
+            basis[is_empty] = mean if target.earlier is None else state.bases[view][is_empty]
+        return basis
 
     def solve_factor(self, state: SharedState, problem: FactorProblem) -> Array:
         return one_hot(_distances(problem).argmin(axis=1), state.factor.shape[1])

@@ -3,14 +3,15 @@
 import numpy as np
 from scipy import sparse
 
-from imvc import Consensus, Context, Count, Fusion, NonNegative, Positive, Views
+from imvc import Consensus, Context, Count, Fusion, NonNegative, Positive, View, Views
 from imvc.numerics.conjugate import conjugate_gradients
+from imvc.numerics.eigen import principal_axes
 from imvc.numerics.graphs import laplacian, scatter_graphs
 from imvc.numerics.linalg import reciprocal
 from imvc.numerics.metric import Metric
 from imvc.numerics.neighbor_weights import knn_graph
 from imvc.numerics.types import Array
-from imvc.plugins.factorization.start import principal_scores
+from imvc.plugins.factorization.start import Init, first_scores
 from imvc.plugins.factorization.targets import Target
 
 
@@ -26,9 +27,8 @@ class Pimvc(Fusion):
     new sample is placed at the mean of its views' projections.
 
     Departures: lambda_v follows the view's size, so one value suits any number of samples. A view
-    with fewer columns than there are clusters counts as padded with zeros. The start is the
-    principal scores of all views together, not of each alone. Both steps use conjugate gradients,
-    so nothing of size n x n or d x d is stored.
+    with fewer columns than there are clusters counts as padded with zeros. Both steps use
+    conjugate gradients, so nothing of size n x n or d x d is stored.
 
     Parameters
     ----------
@@ -39,6 +39,9 @@ class Pimvc(Fusion):
     ridge : float
         The paper's lambda, as a multiple of |X_v|^2. Large values give nearly orthogonal
         projections, and small ones whiten each view.
+    init : {"shared", "random", "paper"}
+        The start: the principal scores of all views together, a random embedding, or the paper's,
+        from each view's own principal directions.
     max_iter : int
         The most rounds.
     tol : float
@@ -48,6 +51,7 @@ class Pimvc(Fusion):
     n_neighbors: Count = 5
     smoothness: NonNegative = 0.3
     ridge: Positive = 0.1
+    init: Init = "shared"
     max_iter: Count = 30
     tol: NonNegative = 1e-3
 
@@ -57,7 +61,11 @@ class Pimvc(Fusion):
         graph = scatter_graphs(graphs, [view.rows for view in views], views.n_samples)
         system = sparse.diags_array(views.counts * 1.0) + self.smoothness * laplacian(graph)
         system, diagonal = system.tocsr(), system.diagonal()[:, None]
-        embedding = principal_scores(views, context.n_clusters, context.rng)
+        if self.init == "paper":
+            self.projections_ = [_principal_rows(view, context.n_clusters) for view in views]
+            embedding = conjugate_gradients(system.dot, self._summed_projections(views), diagonal)
+        else:
+            embedding = first_scores(views, context, self.init)
 
         def step() -> float:
             nonlocal embedding
@@ -90,3 +98,9 @@ class Pimvc(Fusion):
         for view, projection in zip(views, self.projections_, strict=True):
             total[view.rows] += view.values @ projection.T
         return total
+
+
+def _principal_rows(view: View, k: int) -> Array:
+    """Return a view's `k` leading principal directions as rows; zeros beyond its rank."""
+    axes = principal_axes(view.values, k, centre=view.values.sum(axis=0) / view.n_observed)[1]
+    return np.pad(axes.T, ((0, k - axes.shape[1]), (0, 0)))

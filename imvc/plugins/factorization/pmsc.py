@@ -37,6 +37,9 @@ class Pmsc(GraphFactor):
         The penalty on weights that link distant samples.
     ridge : float
         The penalty on the bases.
+    init : {"shared", "random", "paper"}
+        The start: the principal scores of all views together, or a random factor. The paper's is
+        not known, and is taken to be random.
     max_iter : int
         The most rounds.
     tol : float

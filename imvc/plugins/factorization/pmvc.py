@@ -1,12 +1,15 @@
 """PMVC."""
 
+import numpy as np
+
 from imvc import Context, FitError, NonNegative, Views
 from imvc.numerics.nmf import mixed_nnls, nnls
 from imvc.numerics.types import Array
 from imvc.plugins.factorization.shared import FactorProblem, SharedFactor, SharedState
-from imvc.plugins.factorization.start import starting_mixture
+from imvc.plugins.factorization.start import first_memberships
 
 _SWEEPS = 2
+_PAIRED_ROUNDS = 20
 
 
 class Pmvc(SharedFactor):
@@ -16,13 +19,15 @@ class Pmvc(SharedFactor):
 
         sum_v |X_v - P[rows_v] U_v|^2 + sparsity |P|_1.
 
-    Departures: any number of views and any missing pattern, where the paper has two views. The
-    start is k-means on all samples, not a random factorisation of the paired ones.
+    Departures: any number of views and any missing pattern, where the paper has two views.
 
     Parameters
     ----------
     sparsity : float
         The paper's lambda: the penalty on the factor's entries.
+    init : {"shared", "random", "paper"}
+        The start: that of ``shared-start``, a random factor, or the paper's, which factorises the
+        paired samples alone from a random one.
     max_iter : int
         The most rounds.
     tol : float
@@ -34,7 +39,16 @@ class Pmvc(SharedFactor):
     sparsity: NonNegative = 0.01
 
     def start(self, views: Views, context: Context) -> SharedState:
-        return SharedState.of(views, starting_mixture(views, context.n_clusters, context.rng))
+        state = SharedState.of(views, first_memberships(views, context, self.init))
+        paired = np.flatnonzero(views.counts > 1)
+        if self.init == "paper" and len(paired) >= context.n_clusters:
+            alone = SharedState.of(views.take(paired), state.factor[paired])
+            for _ in range(_PAIRED_ROUNDS):
+                self.step(alone)
+            state.factor[paired], state.bases = alone.factor, alone.bases
+            problem = FactorProblem(state.targets, state.bases, views.n_samples)
+            state.factor = self.solve_factor(state, problem)
+        return state
 
     def solve_basis(self, state: SharedState, view: int, gram: Array, cross: Array) -> Array:
         basis = state.bases[view]

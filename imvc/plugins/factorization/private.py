@@ -9,12 +9,13 @@ from imvc import Consensus, Context, Count, Fusion, NonNegative, Positive, View,
 from imvc.numerics.linalg import reciprocal, row_squares
 from imvc.numerics.nmf import fixed_sum_nnls, nnls
 from imvc.numerics.types import Array
-from imvc.plugins.factorization.start import starting_mixture
+from imvc.plugins.factorization.start import Init, first_memberships, plain_nmf
 from imvc.plugins.factorization.targets import Target
 
 # The factors and the consensus cost little beside a product with the data, and hold each other
 # back when the pull is strong, so they move several times for each move of the bases.
 _INNER_ROUNDS = 3
+_CHAINED_SWEEPS = 3
 
 
 @dataclass
@@ -46,6 +47,16 @@ class PrivateState:
             mass[target.rows] += tie
         self.consensus = total * reciprocal(mass)[:, None]
 
+    def factorize(self, view: int, factor: Array, context: Context) -> Array:
+        """Set one view's variables by its `plain_nmf`, keeping the basis's row sums."""
+        factor, basis = plain_nmf(self.targets[view], factor, context.rng)
+        if total := self.bases[view][0].sum():
+            # A component that has died starts again from the view's old row.
+            basis = np.where(basis.any(axis=1, keepdims=True), basis, 1e-9 * self.bases[view])
+            sums = basis.sum(axis=1) / total
+            self.factors[view], self.bases[view] = factor * sums, basis / sums[:, None]
+        return self.factors[view]
+
     def disagreement(self) -> float:
         """Return the tie-weighted squared distance from the factors to the consensus."""
         parts = zip(self.targets, self.ties, self.factors, strict=True)
@@ -60,6 +71,7 @@ class PrivateFactors(Fusion):
     """
 
     pull: Positive = 1.0
+    init: Init = "shared"
     max_iter: Count = 50
     tol: NonNegative = 1e-4
 
@@ -135,9 +147,19 @@ class PrivateNmf(PrivateFactors):
         return 0.0, 0.0
 
     def start(self, views: Views, context: Context) -> PrivateState:
-        mixture = starting_mixture(views, context.n_clusters, context.rng)
+        mixture = first_memberships(views, context, self.init)
         bases = [first_basis(view, mixture) for view in views]
-        return PrivateState.of(self.targets(views), mixture, bases)
+        state = PrivateState.of(self.targets(views), mixture, bases)
+        if self.init == "paper":
+            self.start_as_published(state, context)
+            state.average()
+        return state
+
+    def start_as_published(self, state: PrivateState, context: Context) -> None:
+        """Turn a random start into the paper's: by default, MultiNMF's chain of plain NMFs."""
+        factor = state.consensus
+        for view in list(range(len(state.targets))) * _CHAINED_SWEEPS:
+            factor = state.factorize(view, factor, context)
 
     def solve_basis(self, basis: Array, gram: Array, cross: Array) -> Array:
         total = basis[0].sum()

@@ -8,6 +8,7 @@ import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.numerics.types import Array
+from imvc.plugins.factorization.start import Init
 from imvc.plugins.factorization.targets import Target
 
 
@@ -70,6 +71,7 @@ class SharedFactor(Fusion):
     A method supplies the start, the two constrained solves and its penalty.
     """
 
+    init: Init = "shared"
     max_iter: Count = 50
     tol: NonNegative = 1e-4
 

@@ -7,7 +7,7 @@ from imvc.numerics.eigen import leading_left_vectors
 from imvc.numerics.linalg import polar
 from imvc.numerics.simplex import project_simplex
 from imvc.numerics.types import Array
-from imvc.plugins.factorization.start import starting_indicator
+from imvc.plugins.factorization.start import Init, starting_indicator
 from imvc.plugins.factorization.targets import Target
 
 
@@ -49,7 +49,7 @@ class SimcAdc(Fusion):
 
     Departures: the shared anchors and each view's projection are merged into A_v. A missing row's
     best value is its own fit, so its term drops out. A view with fewer columns than anchors counts
-    as padded with zeros. The start is k-means on all views, not zeros.
+    as padded with zeros.
 
     Parameters
     ----------
@@ -57,6 +57,9 @@ class SimcAdc(Fusion):
         m. None, or fewer than the clusters, is the number of clusters.
     pull : float
         γ: how strongly each view's graph is drawn to the consensus.
+    init : {"shared", "random", "paper"}
+        The start: that of ``shared-start``, random graphs, or the paper's, in which all anchors are
+        linked alike.
     max_iter : int
         The most rounds.
     tol : float
@@ -65,12 +68,13 @@ class SimcAdc(Fusion):
 
     n_anchors: Count | None = None
     pull: Positive = 1.0
+    init: Init = "shared"
     max_iter: Count = 30
     tol: NonNegative = 1e-3
 
     def fit(self, views: Views, context: Context) -> Consensus:
         n_anchors = min(max(self.n_anchors or 0, context.n_clusters), views.n_samples)
-        consensus = starting_indicator(views, n_anchors, context.rng)
+        consensus = self._start(views, n_anchors, context)
         parts = [AnchorGraph(Target(view), consensus) for view in views]
 
         def step() -> float:
@@ -87,4 +91,12 @@ class SimcAdc(Fusion):
         return Consensus(
             embedding=leading_left_vectors(consensus, context.n_clusters),
             view_weights=np.array([part.weight for part in parts]),
+        )
+
+    def _start(self, views: Views, n_anchors: int, context: Context) -> Array:
+        if self.init == "shared":
+            return starting_indicator(views, n_anchors, context.rng)
+        shape = views.n_samples, n_anchors
+        return project_simplex(
+            np.zeros(shape) if self.init == "paper" else context.rng.random(shape)
         )

@@ -1,11 +1,16 @@
 """Learning chunk by chunk, for either solver skeleton."""
 
-from typing import Any
+from itertools import pairwise
+from typing import Any, ClassVar
 
 import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
+from imvc.numerics.types import Array
+from imvc.plugins.factorization.start import Init, first_memberships
 from imvc.plugins.factorization.targets import Moments
+
+_N_CHUNKS, _MAX_CHUNK_SIZE, _MIN_CLUSTER_SIZE = 4, 2_000, 3
 
 
 class Streaming(Fusion):
@@ -15,12 +20,15 @@ class Streaming(Fusion):
     for a view that has had no rows yet.
     """
 
-    chunk_size: Count = 2000
-    n_passes: Count = 2
+    _blur: ClassVar[float] = 0.2
+
+    init: Init = "shared"
+    chunk_size: Count | None = None
+    n_passes: Count = 1
     forgetting: NonNegative = 2.0
 
-    def begin(self, chunk: Views, context: Context) -> Any:
-        """Return the skeleton's state for a chunk, from the bases learned so far."""
+    def begin(self, chunk: Views, context: Context, factor: Array | None = None) -> Any:
+        """Return the skeleton's state for a chunk, from `factor` or the bases learned so far."""
         raise NotImplementedError
 
     def solve(self, state: Any, context: Context) -> Any:
@@ -35,9 +43,18 @@ class Streaming(Fusion):
         self.moments_: list[Any] = [None] * len(views)
         self.bases_: list[Any] = []
         self.n_learned_ = views.n_samples
-        chunks = self._chunks(views, context)
-        states = [self._learn(self.begin(chunk, context), context) for chunk in chunks]
-        for state in states * (self.n_passes - 1) if len(states) > 1 else ():
+        chunks = self._chunks(views, context, _N_CHUNKS)
+        if self.init == "shared":
+            # A first chunk alone is a poor start, so this one stands for a pass over them all.
+            start = first_memberships(views, context, self.init, self._blur)
+            states, n_passes = [], self.n_passes
+            for chunk in chunks:
+                factor, start = np.split(start, [chunk.n_samples])
+                states.append(self._remember(self.begin(chunk, context, factor)))
+        else:
+            states = [self._learn(self.begin(chunk, context), context) for chunk in chunks]
+            n_passes = self.n_passes - 1
+        for state in states * n_passes:
             self._add_moments(state, -1)
             state.bases = list(self.bases_)
             self._learn(state, context)
@@ -45,16 +62,19 @@ class Streaming(Fusion):
 
     def partial_fit(self, views: Views, context: Context) -> Consensus:
         """Learn from more samples, and place them."""
-        for chunk in self._chunks(views, context):
+        for chunk in self._chunks(views, context, 1):
             self._fade(chunk)
             self._learn(self.begin(chunk, context), context)
         return self.apply(views)
 
-    def _chunks(self, views: Views, context: Context) -> list[Views]:
-        n_chunks = views.n_samples // max(self.chunk_size, context.n_clusters)
-        if n_chunks <= 1:
-            return [views]
-        return [views.take(part) for part in np.array_split(np.arange(views.n_samples), n_chunks)]
+    def _chunks(self, views: Views, context: Context, usual: int) -> list[Views]:
+        n, k = views.n_samples, context.n_clusters
+        if self.chunk_size is None:
+            n_chunks = min(max(usual, -(-n // _MAX_CHUNK_SIZE)), n // (_MIN_CLUSTER_SIZE * k))
+        else:
+            n_chunks = min(-(-n // self.chunk_size), n // k)
+        ends = np.linspace(0, n, max(n_chunks, 1) + 1).astype(int)
+        return [views.between(start, stop) for start, stop in pairwise(ends)]
 
     def _fade(self, chunk: Views) -> None:
         """Discount the early chunks, which were solved with the poorest bases."""
@@ -68,10 +88,12 @@ class Streaming(Fusion):
     def _learn(self, state: Any, context: Context) -> Any:
         for target, moments in zip(state.targets, self.moments_, strict=True):
             target.earlier = moments and Moments(*moments)
-        self.solve(state, context)
+        return self._remember(self.solve(state, context))
+
+    def _remember(self, state: Any) -> Any:
         self._add_moments(state, 1)
         # A state may be kept for a later pass, which needs only its samples and factors.
-        state.bases = None
+        self.bases_, state.bases = state.bases, None
         for target in state.targets:
             target.earlier = None
         return state

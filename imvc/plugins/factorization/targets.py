@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imvc import View
-from imvc.numerics.linalg import reciprocal, row_squares, scatter_rows
+from imvc.numerics.linalg import multiply, reciprocal, row_squares, scatter_rows
 from imvc.numerics.nmf import quadratic_loss
 from imvc.numerics.types import Array, Matrix
 
@@ -60,7 +60,7 @@ class Target:
 
     def project(self, basis: Array) -> Array:
         """Return ``X @ basis.T``."""
-        return self.values @ basis.T
+        return multiply(self.values, basis.T)
 
     def correlate(self, factor: Array) -> Array:
         """Return ``factor.T @ X``."""

@@ -33,7 +33,10 @@ def _method(
     name: str, stages: list[StageEntry], summary: str, paper: str, landmarks: int = 10_000
 ) -> MethodSpec:
     cost = f"n² for the neighbour search, up to {landmarks:,} samples"
-    return MethodSpec(name, stages, "graph", summary, paper, cost=cost, landmarks=landmarks)
+    presets = {"paper": _PAPERS[name]}
+    return MethodSpec(
+        name, stages, "graph", summary, paper, cost=cost, landmarks=landmarks, presets=presets
+    )
 
 
 _UNIT_KMEANS: StageEntry = {"kmeans": {"unit_rows": True}}
@@ -42,6 +45,35 @@ _COMPLETED_GRAPHS: list[StageEntry] = [
     {"knn-graph": {"n_neighbors": 15}},
     "graph-row-completion",
 ]
+_ANY_SIZE = 1_000_000
+_PAPERS: dict[str, list[StageEntry]] = {
+    "scimc": [
+        {"knn-graph": {"n_neighbors": _ANY_SIZE, "weights": "heat"}},
+        {"scimc": {"tol": 1e-6}},
+        _UNIT_KMEANS,
+    ],
+    "pic": ["standardize-rows", *_COMPLETED_GRAPHS[1:], "perturbation-fusion", _UNIT_KMEANS],
+    "cgl-imc": [*_COMPLETED_GRAPHS[1:], "cgl-imc", "components"],
+    "imsc-agl": [
+        "unit-rows",
+        {"knn-graph": {"n_neighbors": 3, "weights": "binary"}},
+        {"imsc-agl": {"exact_up_to": _ANY_SIZE, "tol": 1e-7}},
+        {"kmeans": {"unit_rows": True, "n_init": 20}},
+    ],
+    "srlc": [{"knn-graph": {"weights": "self-tuning"}}, {"srlc": {"init": "paper"}}, "argmax"],
+    "awgf-imsc": [
+        "unit-columns",
+        {"knn-graph": {"n_neighbors": 3, "weights": "heat"}},
+        {"awgf-imsc": {"max_iter": 100, "tol": 1e-5}},
+        "spectral",
+    ],
+    "imsr": [
+        {"compress": {"n_components": 300}},
+        "unit-rows",
+        {"imsr": {"max_iter": 100, "tol": 1e-3}},
+        _UNIT_KMEANS,
+    ],
+}
 
 
 @hookimpl
@@ -77,7 +109,7 @@ def imvc_methods() -> list[MethodSpec]:
         _method(
             "imsc-agl",
             [
-                {"normalize": {"offset": 2.0}},
+                {"normalize": {"offset": 2.0, "softness": 0.0}},
                 {"knn-graph": {"n_neighbors": 5, "weights": "binary"}},
                 "imsc-agl",
                 _UNIT_KMEANS,
@@ -105,5 +137,6 @@ def imvc_methods() -> list[MethodSpec]:
             summary="One self-representation of all views, learned with the missing rows.",
             paper="Liu et al., ACM Multimedia 2021",
             cost="n",
+            presets={"paper": _PAPERS["imsr"]},
         ),
     ]

@@ -19,6 +19,7 @@ from imvc.numerics.graphs import spectral_embedding, symmetrize
 from imvc.numerics.linalg import dense, row_squares, scale_rows, scatter_rows, unit_rows
 from imvc.numerics.self_expression import dictionary_bytes
 from imvc.numerics.subspaces import shared_basis
+from imvc.numerics.threads import THREADS_FROM, threaded_map
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.graph.low_rank_graph import FullGraph, LocalGraph, LowRankGraph
 
@@ -91,16 +92,16 @@ class ImscAgl(Fusion):
         size = sum(row_squares(view.values).sum() for view in views.source) or 1.0
         stiffness = 0.01
 
+        def update(position: int) -> float:
+            rows, learner, own = views[position].rows, learners[position], embeddings[position]
+            smooth = (self.smoothness / 2) ** 0.5 * own[rows]
+            total = learner.step(smooth, self.error_penalty, stiffness)
+            embeddings[position], cost = self._embed(own, learner.graph(), rows, shared)
+            return total + cost
+
         def step() -> float:
             nonlocal shared, stiffness
-            total = 0.0
-            for position, (view, learner) in enumerate(zip(views, learners, strict=True)):
-                smooth = np.sqrt(self.smoothness / 2) * embeddings[position][view.rows]
-                total += learner.step(smooth, self.error_penalty, stiffness)
-                embeddings[position], cost = self._embed(
-                    embeddings[position], learner.graph(), view.rows, shared
-                )
-                total += cost
+            total = sum(threaded_map(update, range(len(views)), when=n >= THREADS_FROM))
             shared = shared_basis(embeddings, k)
             stiffness = min(1.1 * stiffness, 1e8)
             return float(total / size)
@@ -118,17 +119,20 @@ class ImscAgl(Fusion):
     ) -> tuple[Array, float]:
         """Move F towards the leading eigenvectors of its problem; also return its two terms."""
         # Rows sum to 1, so the degrees of the symmetric graph follow from the columns.
+        graph = graph.astype(np.float32)
         degrees = (graph.sum(axis=0)[:, None] + 1) / 2
-        shift, reverse = 2 * self.smoothness * degrees.max(), graph.T
+        shift, reverse = 2 * self.smoothness * float(degrees.max()), graph.T
+        # Single precision halves the products, and only the last step needs orthonormal columns.
+        embedding, shared, costs = embedding.astype(np.float32), shared.astype(np.float32), []
         for _ in range(_POWER_STEPS):
             observed = embedding[rows]
             pull = shared @ (self.agreement * (shared.T @ embedding))
             pull[rows] -= self.smoothness * (
                 degrees * observed - (graph @ observed + reverse @ observed) / 2
             )
-            cost = self.agreement * shared.shape[1] - np.vdot(embedding, pull)
-            embedding = orthonormal(pull + shift * embedding)
-        return embedding, float(cost)
+            costs.append(self.agreement * shared.shape[1] - np.vdot(embedding, pull))
+            embedding = (pull + shift * embedding) / (self.agreement + shift)
+        return orthonormal(embedding.astype(float)), float(costs[0])
 
 
 def _narrowed(values: Matrix, width: int) -> Array:

@@ -1,6 +1,6 @@
 """Simultaneous representation learning and clustering."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from scipy import sparse
@@ -44,6 +44,8 @@ class Srlc(Fusion):
         lambda, the weight of the graphs.
     fuzziness : float
         gamma; 1 gives hard memberships.
+    init : {"spectral", "paper"}
+        The start. The paper's is random embeddings and even memberships.
     max_iter : int
     tol : float
         Stop at this relative change of the objective.
@@ -54,17 +56,22 @@ class Srlc(Fusion):
 
     smoothness: NonNegative = 100.0
     fuzziness: Annotated[float, Range(1)] = 1.1
+    init: Literal["spectral", "paper"] = "spectral"
     max_iter: Count = 50
     tol: NonNegative = 1e-6
 
     def fit(self, views: Views, context: Context) -> Consensus:
         k = context.n_clusters
         graphs = [normalized_affinity(symmetrize(without_loops(view.values))) for view in views]
-        summed = scatter_graphs(graphs, [view.rows for view in views], views.n_samples)
-        start = kmeans(unit_rows(spectral_embedding(summed, k)), k, context.rng)
-        memberships = one_hot(start.labels, k)
+        if self.init == "paper":
+            memberships = np.full((views.n_samples, k), 1 / k)
+            embeddings = [polar(context.rng.random((view.n_observed, k))) for view in views]
+        else:
+            summed = scatter_graphs(graphs, [view.rows for view in views], views.n_samples)
+            start = kmeans(unit_rows(spectral_embedding(summed, k)), k, context.rng)
+            memberships = one_hot(start.labels, k)
+            embeddings = [polar(memberships[view.rows]) for view in views]
         penalties = [self.smoothness * laplacian(graph) for graph in graphs]
-        embeddings = [polar(memberships[view.rows]) for view in views]
 
         def step() -> float:
             nonlocal memberships

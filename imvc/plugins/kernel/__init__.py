@@ -1,5 +1,7 @@
 """The kernel family: methods that complete, combine or fuse a kernel per view."""
 
+from typing import Any
+
 from imvc import MethodSpec, Patterns, StageEntry, StageSpec, hookimpl
 
 _STAGES = [
@@ -49,11 +51,40 @@ _STAGES = [
 _KMEANS = {"kmeans": {"unit_rows": True}}
 
 
+_EXACT: StageEntry = {"gaussian-kernel": {"rank": "full"}}
+_RESTARTED: StageEntry = {"kmeans": {"unit_rows": True, "n_init": 50}}
+_ANY_RANK = 1_000_000
+
+
+def _paper(name: str, last: StageEntry = _RESTARTED, **params: Any) -> list[StageEntry]:
+    """These authors load kernels, so the scaling and the bandwidth stay ours."""
+    return ["normalize", _EXACT, "center-kernel", {name: params}, last]
+
+
+_PAPERS: dict[str, list[StageEntry]] = {
+    "mikc-ock": ["normalize", _EXACT, "laplacian-kernel-completion", "kcca", "kmeans"],
+    "cokl": [
+        {"linear-kernel": {"rank": "full"}},
+        {"collective-kernel-completion": {"tol": 1e-6}},
+        "kcca",
+        "kmeans",
+    ],
+    "mkkm-ik": _paper("mkkm-ik", balance=False, max_iter=31),
+    "ckkimc": _paper("ckkimc"),
+    "limkkc": _paper("limkkc", neighborhood=0.1, balance=False, max_iter=101),
+    "mkkm-ik-mkc": _paper("mkkm-ik-mkc", rank=_ANY_RANK, max_iter=11, tol=0.0),
+    "lf-imvc": _paper("lf-imvc", init="paper"),
+    "ee-imvc": _paper("ee-imvc", init="paper"),
+    "os-lf-imvc": _paper("os-lf-imvc", "argmax", init="paper"),
+}
+
+
 def _by_kcca(
     name: str, completion: str, summary: str, paper: str, patterns: Patterns
 ) -> MethodSpec:
     stages: list[StageEntry] = ["normalize", "gaussian-kernel", completion, "kcca", _KMEANS]
-    return MethodSpec(name, stages, "kernel", summary, paper, patterns, cost="n")
+    presets = {"paper": _PAPERS[name]}
+    return MethodSpec(name, stages, "kernel", summary, paper, patterns, cost="n", presets=presets)
 
 
 def _joint(
@@ -61,7 +92,10 @@ def _joint(
 ) -> MethodSpec:
     stages: list[StageEntry] = ["normalize", "gaussian-kernel", "center-kernel", name, last]
     summary = next(text for stage, _, text in _STAGES if stage == name)
-    return MethodSpec(name, stages, "kernel", summary, paper, cost=cost, landmarks=landmarks)
+    presets = {"paper": _PAPERS[name]}
+    return MethodSpec(
+        name, stages, "kernel", summary, paper, cost=cost, landmarks=landmarks, presets=presets
+    )
 
 
 @hookimpl

@@ -53,6 +53,13 @@ def graph_factor(factor: Array) -> Array:
     return np.hstack([factor, np.full((len(factor), 1), np.sqrt(-lowest))])
 
 
+def _with_remainder(view: View, factor: Array) -> FactoredKernel:
+    """Return the kernel of a filled factor, whose observed samples keep their whole length."""
+    if not isinstance(view.values, FactoredKernel):
+        return FactoredKernel(factor)
+    return FactoredKernel(factor, scatter_rows(view.values.remainder, view.rows, len(factor)))
+
+
 class KernelCompletion(Completion):
     """What the completions of kernels share. Complete views pass unchanged."""
 
@@ -65,7 +72,7 @@ class KernelCompletion(Completion):
         if views.is_complete:
             return views
         return views.completed(
-            view.values if view.n_observed == views.n_samples else FactoredKernel(factor)
+            view.values if view.n_observed == views.n_samples else _with_remainder(view, factor)
             for view, factor in zip(views, self.factors(views, context), strict=True)
         )
 

@@ -1,11 +1,18 @@
 """EE-IMVC and its regularised form: late fusion with learned view weights."""
 
+from typing import Literal
+
 import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, NonNegative, Views
 from imvc.numerics.linalg import polar
 from imvc.numerics.subspaces import shared_basis
-from imvc.plugins.kernel.embedding import EMBEDDABLE, average_partition, base_partitions
+from imvc.plugins.kernel.embedding import (
+    EMBEDDABLE,
+    aligned_with,
+    average_partition,
+    base_partitions,
+)
 
 
 class EeImvc(Fusion):
@@ -21,13 +28,15 @@ class EeImvc(Fusion):
     over orthonormal H, W_v and missing rows of H_v, and β ≥ 0 with ‖β‖ = 1. The view weights are β.
 
     Departures: the rotations W_v start aligned with H_0 or, for λ = 0, with the result of
-    `late-fusion`. The paper's identity start depends on the arbitrary signs of eigenvectors.
-    Graphs and features are taken as well as kernels.
+    `late-fusion`. Graphs and features are taken as well as kernels.
 
     Parameters
     ----------
     regularization : float
         λ: the pull towards H_0. 0 gives the unregularised method of the 2019 paper.
+    init : {"aligned", "paper"}
+        The rotations' start. The paper's is the identity, and so depends on the signs of
+        eigenvectors.
     max_iter : int
         The most rounds.
     tol : float
@@ -37,6 +46,7 @@ class EeImvc(Fusion):
     takes = EMBEDDABLE
 
     regularization: NonNegative = 1.0
+    init: Literal["aligned", "paper"] = "aligned"
     max_iter: Count = 100
     tol: NonNegative = 1e-4
 
@@ -49,7 +59,7 @@ class EeImvc(Fusion):
         if self.regularization:
             consensus = average_partition(views, k, start=consensus)
         prior = self.regularization * consensus
-        aligned = [partition @ polar(partition.T @ consensus) for partition in partitions]
+        aligned = partitions if self.init == "paper" else aligned_with(partitions, consensus)
 
         def step() -> float:
             nonlocal consensus, weights

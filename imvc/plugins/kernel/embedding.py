@@ -6,8 +6,9 @@ from imvc import Consensus, Context, Count, Fusion, Kind, Representation, View, 
 from imvc.numerics.eigen import principal_axes, top_eigen
 from imvc.numerics.graphs import normalized_affinity, symmetrize
 from imvc.numerics.kernels import kernel_eigen
-from imvc.numerics.linalg import reciprocal, scatter_rows
+from imvc.numerics.linalg import polar, reciprocal, scatter_rows
 from imvc.numerics.subspaces import Operator, shared_basis
+from imvc.numerics.threads import THREADS_FROM, threaded_map
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.kernel.imputed import ImputedKernel, weighted_sum
 
@@ -32,7 +33,16 @@ def leading_vectors(view: View, k: int) -> Array:
 
 def base_partitions(views: Views, k: int) -> list[Array]:
     """Return each view's `leading_vectors`, with zero rows for the samples that lack it."""
-    return [scatter_rows(leading_vectors(view, k), view.rows, views.n_samples) for view in views]
+
+    def partition(view: View) -> Array:
+        return scatter_rows(leading_vectors(view, k), view.rows, views.n_samples)
+
+    return list(threaded_map(partition, views, when=views.n_samples >= THREADS_FROM))
+
+
+def aligned_with(partitions: list[Array], target: Array) -> list[Array]:
+    """Rotate each partition to agree best with `target`."""
+    return [partition @ polar(partition.T @ target) for partition in partitions]
 
 
 def average_partition(views: Views, k: int, start: Array) -> Array:

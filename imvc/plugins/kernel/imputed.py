@@ -6,9 +6,10 @@ from functools import reduce
 import numpy as np
 
 from imvc import Views
-from imvc.numerics.linalg import TINY
+from imvc.numerics.linalg import TINY, multiply
 from imvc.numerics.simplex import power_weights
 from imvc.numerics.subspaces import Operator
+from imvc.numerics.threads import THREADS_FROM, threaded_map
 from imvc.numerics.types import Array, Matrix
 
 
@@ -26,7 +27,7 @@ class ImputedKernel:
 
     def __matmul__(self, block: Array) -> Array:
         folded = block[self.rows] + self.anchors @ (self.coefficients.T @ block[self.gap])
-        image = self.observed @ folded
+        image = multiply(self.observed, folded)
         product = np.empty((self.n_samples, block.shape[1]))
         product[self.rows], product[self.gap] = image, self.coefficients @ (self.anchors.T @ image)
         return product
@@ -38,7 +39,7 @@ class ImputedKernel:
         self.coefficients = missing @ np.linalg.inv(
             self.anchors.T @ self.anchors + ridge * identity
         )
-        captured = self.anchors.T @ (self.observed @ self.anchors)
+        captured = self.anchors.T @ multiply(self.observed, self.anchors)
         reach = identity + self.coefficients.T @ missing
         added = np.vdot(captured, self.coefficients.T @ self.coefficients - reach @ reach.T)
         return max(float(self.observed.diagonal().sum() + added), 0.0)
@@ -47,9 +48,13 @@ class ImputedKernel:
 def weighted_sum(kernels: Sequence[ImputedKernel], weights: Array) -> Operator:
     """Return the weighted sum of the kernels, as they stand whenever it is applied."""
     pairs = list(zip(weights, kernels, strict=True))
-    return Operator(
-        kernels[0].n_samples, lambda block: reduce(np.add, (w * (k @ block) for w, k in pairs))
-    )
+    n = kernels[0].n_samples
+
+    def times(block: Array) -> Array:
+        parts = threaded_map(lambda p: p[0] * (p[1] @ block), pairs, when=n >= THREADS_FROM)
+        return reduce(np.add, parts)
+
+    return Operator(n, times)
 
 
 class KernelWeights:

@@ -9,7 +9,8 @@ from imvc import Context, Count, Kind, Positive, Representation, View, Views
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.gaussian_kernel import exact_gaussian, landmark_gaussian, pairwise_squares
 from imvc.numerics.kernels import FactoredKernel, center_kernel, unit_diagonal
-from imvc.numerics.linalg import dense
+from imvc.numerics.linalg import dense, row_squares
+from imvc.numerics.threads import THREADS_FROM, threaded_map
 from imvc.numerics.types import Matrix
 
 Rank = Count | Literal["auto", "full"]
@@ -50,7 +51,12 @@ class GaussianKernel(Representation):
     rank: Rank = "auto"
 
     def fit(self, views: Views, context: Context) -> Views:
-        return views.with_values(self._kernel(view, context) for view in views)
+        jobs = zip(views, context.rng.spawn(len(views)), strict=True)
+        return views.with_values(
+            threaded_map(
+                lambda job: self._kernel(*job, context), jobs, when=views.n_samples >= THREADS_FROM
+            )
+        )
 
     def memory(self, views: Views, n_clusters: int) -> float:
         sizes = [_bytes(view, self._rank(view, n_clusters)) for view in views]
@@ -61,7 +67,7 @@ class GaussianKernel(Representation):
             return None
         return _rank_for(self.rank, view, n_clusters, float(np.clip(self.bandwidth, 1e-3, 1)) ** -2)
 
-    def _kernel(self, view: View, context: Context) -> Matrix:
+    def _kernel(self, view: View, rng: np.random.Generator, context: Context) -> Matrix:
         if view.kind is Kind.DISTANCES:
             squared = dense(view.values) ** 2
             if sparse.issparse(view.values):
@@ -69,8 +75,8 @@ class GaussianKernel(Representation):
                 np.fill_diagonal(squared, 0)
             return exact_gaussian(squared, self.bandwidth)
         if rank := self._rank(view, context.n_clusters):
-            return landmark_gaussian(view.values, self.bandwidth, rank, context.rng)
-        return exact_gaussian(pairwise_squares(view.values), self.bandwidth)
+            return landmark_gaussian(view.values, self.bandwidth, rank, rng)
+        return exact_gaussian(pairwise_squares(view.values, any_unit=True), self.bandwidth)
 
 
 class LinearKernel(Representation):
@@ -104,7 +110,8 @@ class LinearKernel(Representation):
     def _kernel(self, view: View, n_clusters: int) -> Matrix:
         values = view.values
         if rank := self._rank(view, n_clusters):
-            return FactoredKernel(values @ principal_axes(values, rank, n_power=2)[1])
+            scores = values @ principal_axes(values, rank, n_power=2)[1]
+            return FactoredKernel(scores, np.maximum(row_squares(values) - row_squares(scores), 0))
         if view.n_features < view.n_observed:
             return FactoredKernel(dense(values))
         return dense(values @ values.T)

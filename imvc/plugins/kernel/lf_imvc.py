@@ -1,6 +1,7 @@
 """LF-IMVC: late fusion that also imputes each view's partition."""
 
 from functools import reduce
+from typing import Literal
 
 import numpy as np
 
@@ -21,14 +22,16 @@ class LfImvc(Fusion):
     Every iterate lies in the span of the Ĥ_v, so the loop runs in coordinates of that span, at a
     cost that does not depend on the number of samples.
 
-    Departures: the rotations W_v start aligned with the result of `late-fusion`. The paper's
-    identity start depends on the arbitrary signs of eigenvectors. Graphs and features are taken
-    as well as kernels.
+    Departures: the rotations W_v start aligned with the result of `late-fusion`. Graphs and
+    features are taken as well as kernels.
 
     Parameters
     ----------
     regularization : float
         λ: how closely each imputed partition keeps to the observed one.
+    init : {"aligned", "paper"}
+        The rotations' start. The paper's is the identity, and so depends on the signs of
+        eigenvectors.
     max_iter : int
         The most rounds.
     tol : float
@@ -38,6 +41,7 @@ class LfImvc(Fusion):
     takes = EMBEDDABLE
 
     regularization: NonNegative = 1.0
+    init: Literal["aligned", "paper"] = "aligned"
     max_iter: Count = 200
     tol: NonNegative = 1e-4
 
@@ -49,7 +53,7 @@ class LfImvc(Fusion):
         partitions = list(bases)
         # The coordinates are along principal axes, the largest last.
         consensus = np.eye(len(coordinates), k)[::-1]
-        rotations = [polar(base.T @ consensus) for base in bases]
+        rotations = [np.eye(k) if self.init == "paper" else polar(b.T @ consensus) for b in bases]
 
         def step() -> float:
             nonlocal consensus

@@ -1,5 +1,7 @@
 """OS-LF-IMVC: late fusion that learns the labels themselves."""
 
+from typing import Literal
+
 import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, Kind, NonNegative, Views
@@ -9,7 +11,7 @@ from imvc.numerics.neighbors import squared_distances
 from imvc.numerics.partitions import nearest_members, spherical_memberships, spherical_variance
 from imvc.numerics.subspaces import shared_basis
 from imvc.numerics.types import Array
-from imvc.plugins.kernel.embedding import average_partition, base_partitions
+from imvc.plugins.kernel.embedding import aligned_with, average_partition, base_partitions
 
 
 class OsLfImvc(Fusion):
@@ -32,6 +34,9 @@ class OsLfImvc(Fusion):
     ----------
     regularization : float
         λ: the pull towards H_0.
+    init : {"aligned", "paper"}
+        The rotations' start. The paper's is the identity, and so depends on the signs of
+        eigenvectors.
     max_iter : int
         The most rounds.
     tol : float
@@ -42,6 +47,7 @@ class OsLfImvc(Fusion):
     gives = Kind.MEMBERSHIPS
 
     regularization: NonNegative = 1.0
+    init: Literal["aligned", "paper"] = "aligned"
     max_iter: Count = 100
     tol: NonNegative = 1e-4
 
@@ -52,7 +58,7 @@ class OsLfImvc(Fusion):
         prior = _with_constant(prior, np.ones(views.n_samples))
         partitions = list(map(_with_constant, partitions, views.mask.T))
         # Only the products H_v R_v matter, so each rotation is folded into its partition.
-        aligned = [partition @ polar(partition.T @ prior) for partition in partitions]
+        aligned = partitions if self.init == "paper" else aligned_with(partitions, prior)
         gaps = [np.flatnonzero(~observed) for observed in views.mask.T]
         weights = np.full(len(views), len(views) ** -0.5)
         fused = np.tensordot(weights, aligned, 1) + self.regularization * prior

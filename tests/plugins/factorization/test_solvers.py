@@ -300,7 +300,7 @@ def test_pimvc_predicts_without_the_training_samples(blobs):
 
 def test_opimc_objective():
     views, context = scaled(), Context(8)
-    solver = stage("opimc", ridge=2.0, tol=0)
+    solver = stage("opimc", ridge=2.0, tol=0, init="random", chunk_size=1000)
     labels = solver.fit(views, context).memberships.argmax(axis=1)
     pairs = zip(views, solver.bases_, strict=True)
     objective = sum(squares(v.values - b[labels[v.rows]]) + 2 * squares(b) for v, b in pairs)

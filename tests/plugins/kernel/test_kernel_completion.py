@@ -3,6 +3,7 @@ import pytest
 
 import imvc
 from imvc.numerics.graphs import laplacian
+from imvc.numerics.kernels import FactoredKernel, kernel_factor
 from imvc.numerics.linalg import dense
 
 FILLS = [f"{kind}-kernel-completion" for kind in ("zero", "mean", "laplacian", "collective")]
@@ -39,6 +40,12 @@ def test_a_completed_kernel_keeps_its_observed_block_and_its_range(name, centre)
         assert np.abs(whole).max() <= 1 + 1e-9
 
 
+@pytest.mark.parametrize("name", FILLS)
+def test_an_approximate_kernel_keeps_its_exact_diagonal(name):
+    views = kernels(first_complete=True, rank=4)
+    assert np.allclose(run(name, views)[1].values.diagonal()[views[1].rows], 1)
+
+
 def test_zero_and_mean_completion():
     views = kernels()
     gap, seen = ~views.mask[:, 0], views[0].rows
@@ -49,6 +56,7 @@ def test_zero_and_mean_completion():
 @pytest.mark.parametrize("params", [{"bandwidth": 0.4}, {"bandwidth": 3, "rank": 8}])
 def test_laplacian_completion_is_the_closed_form(params):
     views = kernels(first_complete=True, **params)
+    views = views.with_values(FactoredKernel(kernel_factor(view.values)) for view in views)
     expected = smoothest(views[1], views[0].values)
     assert np.allclose(run(FILLS[2], views)[1].values, expected, atol=1e-6)
     assert np.allclose(run(FILLS[3], views, max_iter=1)[1].values, expected, atol=1e-6)
