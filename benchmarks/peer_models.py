@@ -137,7 +137,7 @@ def with_mofa(views, k):
 
 
 def with_scanpy(views, k):
-    """Leiden on the mean-filled components side by side, at the resolution nearest to k clusters."""
+    """Leiden on the mean-filled components side by side, at the resolution that gives k."""
     import scanpy as sc
 
     cells = sc.AnnData(np.nan_to_num(np.hstack(_on_observed(_components, views))))

@@ -57,6 +57,7 @@ def main():
     parser.add_argument("--groups", default=",".join(SCORES), help="by default: %(default)s")
     parser.add_argument("--data", help="only these sets")
     parser.add_argument("--cases", type=int, default=1, help="stored masks of each set, up to 3")
+    parser.add_argument("--up-to", type=int, default=10**9, help="only sets of so many samples")
     parser.add_argument("--set", action="append", metavar="KEY=VALUE")
     parser.add_argument("--csv", help="also write every fit's figures to this file")
     args = parser.parse_args()
@@ -73,6 +74,8 @@ def main():
         for name in (n for n in names if not args.data or n in args.data.split(",")):
             stored = zip(range(args.cases), cases(group, name), strict=False)
             for seed, (arrays, mask, classes) in stored:
+                if len(classes) > args.up_to:
+                    break
                 views = imvc.as_views(arrays, mask)
                 for method in methods:
                     found = compare(method, views, classes, seed, SCORES[group], settings)

@@ -6,5 +6,5 @@ data:
     masks: true
 methods:
   - all
-  - {method: bsv, name: bsv-mean-fill, set: {absent: mean}}
+  - {method: concat, name: concat on adaptive-scores, set: {scaling: adaptive-scores}}
 timeout: 600

@@ -4,7 +4,7 @@ import numpy as np
 
 import imvc
 from imvc.numerics.joint import joint_labels
-from imvc.numerics.linalg import one_hot, row_squares, unit_rows
+from imvc.numerics.linalg import multiply, one_hot, row_squares, unit_rows
 from imvc.numerics.nmf import bounded_basis, nnls, quadratic_loss
 from imvc.numerics.types import Array
 
@@ -65,7 +65,7 @@ class Mlmf(imvc.Fusion):
             for v, (values, own) in enumerate(zip(matrices, factors, strict=True)):
                 basis = bounded_basis(own @ own.T, own @ values, self.bases_[v], floor=-np.inf)
                 self.bases_[v] = basis
-                gram, projected = basis @ basis.T + self.sparsity, (values @ basis.T).T
+                gram, projected = basis @ basis.T + self.sparsity, multiply(values, basis.T).T
                 cross = projected + self.pull * consensus[:, rows[v]]
                 factors[v] = nnls(gram, cross, own, ridge=self.pull)
                 objective += quadratic_loss(gram, projected, factors[v])
