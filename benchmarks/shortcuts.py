@@ -38,10 +38,9 @@ SHORTCUTS = [
     ("mvsc", "candidates", {"n_candidates": None}, "buaa,bbcsport,breast"),
     ("mvec", "landmarks", {"landmarks": None}, "prokaryotic,cub"),
     ("auto", "landmarks", {"landmarks": None}, "blobs"),
-    ("snf", "early stop", {"tol": 0.0}, f"{SMALL},prokaryotic,reuters"),
-    ("sumo", "10 runs for 60", {"n_runs": 60, "max_iter": 500}, SMALL),
-    ("mrgcn", "40 epochs for 100", {"epochs": 100}, SMALL),
-    ("integrao", "100 epochs for 300", {"epochs": 300}, "buaa,breast"),
+    ("sumo", "short schedule", {"n_runs": 60, "max_iter": 500}, SMALL),
+    ("mrgcn", "short schedule", {"epochs": 100}, SMALL),
+    ("integrao", "short schedule", {"epochs": 300}, "buaa,breast"),
     *(
         (method, *SCHEDULE, SMALL)
         for method in ("cpspan", "imc-dsm", "pmvc-cgan", "aimc", "completer", "cra", "vigan")

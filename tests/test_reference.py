@@ -27,3 +27,11 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_benchmark_page_shows_the_generated_tables():
+    script = runpy.run_path(str(ROOT / "benchmarks" / "regenerate.py"))
+    page = script["PAGE"].read_text("utf-8")
+    assert "<!-- end -->" in page
+    assert script["updated"](page) == page, "Run: python benchmarks/regenerate.py PART"
+    assert {path.stem for path in script["FOLDER"].iterdir()} == set(script["PARTS"])

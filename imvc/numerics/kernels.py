@@ -126,7 +126,8 @@ def center_kernel(kernel: Matrix) -> Matrix:
     It is quicker than scikit-learn's ``KernelCenterer``, and a factored kernel stays factored.
     """
     if isinstance(kernel, FactoredKernel):
-        centred = FactoredKernel(kernel.factor - kernel.factor.mean(axis=0), kernel.remainder)
+        shifted = kernel.factor - kernel.factor.mean(axis=0)
+        centred: Matrix = FactoredKernel(shifted, kernel.remainder)
     else:
         means = multiply(kernel, np.full(kernel.shape[0], 1 / kernel.shape[0]))
         centred = _with_both_sides(np.add, dense(kernel), means.mean() / 2 - means)

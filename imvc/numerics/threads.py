@@ -27,7 +27,8 @@ class _Helpers(ThreadPoolExecutor):
     """The threads beside the caller's, and the tasks that they have not finished."""
 
     def __init__(self, size: int) -> None:
-        super().__init__(max(size, 1))
+        # Under OpenMP, each thread has a limit of its own.
+        super().__init__(max(size, 1), initializer=lambda: blas().limit(limits=1))
         self.size, self.tasks = size, set[Future[Any]]()
 
     def offer(self, function: Callable[[Item], Result], item: Item) -> Future[Result]:
@@ -38,6 +39,7 @@ class _Helpers(ThreadPoolExecutor):
 
 
 _helpers: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
+_limiting = Lock()
 
 
 @cache
@@ -46,32 +48,6 @@ def blas() -> Any:
     import scipy.linalg  # noqa: F401  Loads SciPy's BLAS, so that the controller finds it.
 
     return ThreadpoolController().select(user_api="blas")
-
-
-class _BlasLimit:
-    """The limit holds for the whole process, so the last of the fits that overlap lifts it."""
-
-    def __init__(self) -> None:
-        self._lock, self._n_holders, self._limit = Lock(), 0, ExitStack()
-
-    def __enter__(self) -> int:
-        with self._lock:
-            if not self._n_holders:
-                self._allowed = max(
-                    (each.num_threads for each in blas().lib_controllers), default=1
-                )
-                self._limit.enter_context(blas().limit(limits=1))
-            self._n_holders += 1
-            return int(self._allowed)
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._n_holders -= 1
-            if not self._n_holders:
-                self._limit.close()
-
-
-_blas_limit = _BlasLimit()
 
 
 @contextmanager
@@ -83,7 +59,13 @@ def own_threads() -> Iterator[None]:
     if _helpers.get() is not None:
         yield
         return
-    with _blas_limit as allowed, _Helpers(allowed - 1) as helpers, ExitStack() as stack:
+    with ExitStack() as stack:
+        # The limit may hold for the whole process. Of fits that overlap, the first then has it.
+        with _limiting:
+            allowed = max((each.num_threads for each in blas().lib_controllers), default=1)
+            if allowed > 1:
+                stack.enter_context(blas().limit(limits=1))
+        helpers = stack.enter_context(_Helpers(allowed - 1))
         stack.callback(_helpers.reset, _helpers.set(helpers))
         yield
 
@@ -112,7 +94,8 @@ def threaded_map(
         for item in items[1:]:
             # The caller takes what no helper has begun, so it never waits for a busy pool.
             if (future := futures.popleft()).cancel():
-                (future := Future()).set_result(function(item))
+                future = Future()
+                future.set_result(function(item))
             begun.append(future)
             while begun and begun[0].done():
                 yield begun.popleft().result()

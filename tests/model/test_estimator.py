@@ -184,3 +184,20 @@ def test_a_fit_gives_the_thread_pools_back(blobs):
         before = threadpool_info()
         imvc.make("concat", 3, random_state=0).fit(blobs[0])
         assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("has_empty_cells", [False, True])
+def test_changing_the_input_after_a_fit_changes_nothing_that_is_learned_later(has_empty_cells):
+    views, _, _ = imvc.make_blobs(missing=0)
+    views[0][3, 1] = np.nan if has_empty_cells else 0
+    kept = [view.copy() for view in views]
+    eager = imvc.make("concat", 3, random_state=0).fit(kept)
+    expected = eager.confidence_
+    model = imvc.make("concat", 3, random_state=0).fit(views)
+    labels = model.labels_
+    for view in views:
+        view *= -50
+    model = pickle.loads(pickle.dumps(model))
+    assert np.array_equal(model.confidence_, expected)
+    assert np.array_equal(model.labels_, labels)
+    assert np.array_equal(model.assign(kept).confidence_, eager.assign(kept).confidence_)

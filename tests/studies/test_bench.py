@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shlex
@@ -246,3 +247,38 @@ def test_the_mask_command_writes_what_other_commands_read(tmp_path):
     assert len(cases_of(study.sources[0])) == 4
     assert "impossible" in run(f"mask {data} --rate 0.6 -o {tmp_path}/no.csv", status=1)
     assert "--force" in run(f"mask {data} --rate 0.1 -o {tmp_path}/m.csv", status=1)
+
+
+def test_a_study_gives_one_table_of_scores_and_records_its_inputs(tmp_path):
+    paths = [write_data(tmp_path, name, seed) for seed, name in enumerate(["one", "two"])]
+    methods = ["opimc", {"method": "opimc", "preset": "paper"}]
+    study = {"data": paths, "methods": methods, "rates": [0.1, 0.3], "repeats": 2}
+    scores, _ = imvc.bench(study, tmp_path / "out").tables()
+    assert scores.columns == ["method", "missing views", "one", "two"]
+    assert [row[:2] for row in scores.rows] == [
+        [name, f"per-view, rate {rate}"]
+        for rate in (0.1, 0.3)
+        for name in ("opimc", "opimc (paper)")
+    ]
+    assert scores.title == "Accuracy (%), mean ± deviation of 2 repeats"
+    assert (tmp_path / "out" / "tables.md").read_text("utf-8").count("###") == 2
+    assert r"\label{tab:accuracy}" in (tmp_path / "out" / "tables.tex").read_text("utf-8")
+    assert pd.read_csv(tmp_path / "out" / "inputs.csv").to_numpy().tolist() == [
+        [path.stem, "60 x 6+8", path.name, hashlib.sha256(path.read_bytes()).hexdigest()]
+        for path in paths
+    ]
+
+    runs = pd.read_csv(tmp_path / "out" / "results.csv")
+    runs.drop(columns=["shape", "files", "sha256"]).to_csv(tmp_path / "earlier.csv")
+    assert imvc.StudyResults.read(tmp_path / "earlier.csv").tables()[0] == scores
+    runs.assign(shape="5 x 2").to_csv(tmp_path / "other.csv")
+    with pytest.raises(imvc.DataError, match="different shapes"):
+        imvc.StudyResults.read(tmp_path / "out", tmp_path / "other.csv")
+
+
+def test_a_preset_may_be_asked_of_a_family(tmp_path):
+    study = read_study(
+        {"data": write_data(tmp_path), "methods": {"method": "all", "preset": "paper"}}
+    )
+    published = [spec.name for spec in imvc.list_methods() if spec.paper]
+    assert [each.name for each in study.contenders] == [f"{name} (paper)" for name in published]

@@ -37,7 +37,7 @@ _PAPERS: dict[str, list[imvc.StageEntry]] = {
         {"nemo": {"n_groups": 6}},
         "spectral",
     ],
-    "snf": ["standardize", "mean-fill", _SIMILARITY, {"snf": {"tol": 0.0}}, "spectral"],
+    "snf": ["standardize", "mean-fill", _SIMILARITY, "snf", "spectral"],
     "sumo": [
         "standardize",
         {"scaled-exponential": {"n_groups": 10}},

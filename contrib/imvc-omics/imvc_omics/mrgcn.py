@@ -53,7 +53,7 @@ class Mrgcn(imvc.Fusion):
     code_size: imvc.Count = 32
     graph_weight: imvc.NonNegative = 1.0
     clustering_weight: imvc.NonNegative = 1.0
-    epochs: imvc.NonNegativeInt = 40
+    epochs: imvc.NonNegativeInt = 80
     learning_rate: imvc.Positive = 0.02
     device: str = "auto"
 

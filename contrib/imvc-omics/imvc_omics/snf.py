@@ -67,9 +67,7 @@ class Snf(imvc.Fusion):
     n_neighbors : int
         K.
     n_rounds : int
-        t: the most rounds.
-    tol : float
-        Stop once a round moves less than this share of a row's weight. The paper has 0.
+        t.
     """
 
     takes = (imvc.Kind.GRAPHS,)
@@ -78,7 +76,6 @@ class Snf(imvc.Fusion):
 
     n_neighbors: Count = 20
     n_rounds: Count = 20
-    tol: imvc.NonNegative = 0.01
 
     def memory(self, views: imvc.Views, n_clusters: int) -> float:
         return (12.0 * len(views) + 32) * views.n_samples**2
@@ -93,14 +90,10 @@ class Snf(imvc.Fusion):
             total[rows] = reduce(np.add, (state[rows] for state in states))
 
         for done in range(self.n_rounds if len(views) > 1 else 0):
-            earlier = np.array([state[:_STRIP_ROWS] for state in states])
             each_row_block(add_up, total.shape)
             for local, state in zip(neighbors, states, strict=True):
                 # Normalising removes the factor that would turn this sum into a mean.
                 half_normalize(diffuse(local, np.subtract(total, state, out=others), out=state))
-            change = abs(earlier - [state[:_STRIP_ROWS] for state in states]).sum(axis=2).mean()
-            context.record(done + 1, self.n_rounds, change=change)
-            if change < self.tol:
-                break
+            context.record(done + 1, self.n_rounds)
         each_row_block(add_up, total.shape)
         return imvc.Consensus(affinity=half_normalize(total))

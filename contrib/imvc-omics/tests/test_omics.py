@@ -85,3 +85,13 @@ def test_duplicates_a_constant_view_and_a_lone_row(name):
     mask = np.column_stack([mask, np.ones(40, bool), np.arange(40) == 0])
     labels = imvc.make(name, 2, random_state=0).fit_predict(views, mask=mask)
     assert imvc.score(truth, labels)["accuracy"] >= 0.9
+
+
+@pytest.mark.parametrize("method", ["nemo", "snf", "integrao"])
+def test_n_neighbors_reaches_every_stage_that_sizes_a_neighbourhood(method):
+    def sizes(**params):
+        stages = imvc.make(method, **params).build_stages()[-4:-1]
+        return [s.n_neighbors for s in stages if s.name in ("scaled-exponential", method)]
+
+    assert sizes(n_neighbors=7) == [7, 7]
+    assert sizes(n_neighbors=7, scaled_exponential__n_neighbors=4) == [4, 7]

@@ -111,7 +111,6 @@ class DeepStage(Stage):
             trained = self.train(trainer)
         self.networks_ = {name: network.export() for name, network in trained.items()}
 
-    @torch_limits()
     def _evaluate(self, views: Views) -> Array:
         # On the CPU in double precision, so that a sample's result depends on neither the device
         # nor the samples beside it.

@@ -46,7 +46,7 @@ class Daimc(SharedFactor):
 
     def start(self, views: Views, context: Context) -> SharedState:
         if self.init == "paper":
-            mixture = sum(_own_clusters(view, views.n_samples, context) + 0.1 for view in views)
+            mixture = np.mean([_own_clusters(v, views.n_samples, context) for v in views], 0) + 0.1
         else:
             mixture = first_memberships(views, context, self.init)
         state = SharedState.of(views, mixture / mixture.sum(axis=0))

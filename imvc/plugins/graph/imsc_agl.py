@@ -57,8 +57,9 @@ class ImscAgl(Fusion):
         lambda3.
     exact_up_to : int
         The most samples of a view that is solved in full, in time n³ and memory n².
-    n_candidates : int
-        The neighbours that may rebuild a sample in a larger view.
+    n_candidates : int or None
+        The neighbours that may rebuild a sample in a larger view. None is the view's mean cluster
+        size, within 15 to 40.
     max_iter : int
     tol : float
         Stop at this relative change of the objective.
@@ -71,7 +72,7 @@ class ImscAgl(Fusion):
     error_penalty: Positive = 1e5
     agreement: Positive = 0.1
     exact_up_to: NonNegativeInt = 300
-    n_candidates: Count = 15
+    n_candidates: Count | None = None
     max_iter: Count = 100
     tol: NonNegative = 1e-7
 
@@ -79,14 +80,14 @@ class ImscAgl(Fusion):
         return sum(
             128.0 * n**2
             if n <= self.exact_up_to
-            else dictionary_bytes(n, self.n_candidates, _LOCAL_WIDTH)
+            else dictionary_bytes(n, self._n_candidates(n, n_clusters), _LOCAL_WIDTH)
             for n in (view.n_observed for view in views)
         )
 
     def fit(self, views: Views, context: Context) -> Consensus:
         assert views.source is not None
         k, n = context.n_clusters, views.n_samples
-        learners = [self._learner(*pair) for pair in zip(views.source, views, strict=True)]
+        learners = [self._learner(*pair, k) for pair in zip(views.source, views, strict=True)]
         embeddings = [_first_embedding(view, n, k) for view in views]
         shared = shared_basis(embeddings, k)
         size = sum(row_squares(view.values).sum() for view in views.source) or 1.0
@@ -109,10 +110,14 @@ class ImscAgl(Fusion):
         context.iterate(step, max_iter=self.max_iter, tol=self.tol, min_iter=3)
         return Consensus(embedding=shared)
 
-    def _learner(self, features: View, start: View) -> LowRankGraph:
+    def _n_candidates(self, n_observed: int, n_clusters: int) -> int:
+        return self.n_candidates or int(np.clip(n_observed / n_clusters, 15, 40))
+
+    def _learner(self, features: View, start: View, n_clusters: int) -> LowRankGraph:
         if features.n_observed <= max(self.exact_up_to, 1):
             return FullGraph(_narrowed(features.values, features.n_observed), start.values)
-        return LocalGraph(_narrowed(features.values, _LOCAL_WIDTH), start.values, self.n_candidates)
+        n_candidates = self._n_candidates(features.n_observed, n_clusters)
+        return LocalGraph(_narrowed(features.values, _LOCAL_WIDTH), start.values, n_candidates)
 
     def _embed(
         self, embedding: Array, graph: Matrix, rows: Array, shared: Array

@@ -90,7 +90,9 @@ def _by_kcca(
 def _joint(
     name: str, paper: str, cost: str = "n", landmarks: int | None = None, last: StageEntry = _KMEANS
 ) -> MethodSpec:
-    stages: list[StageEntry] = ["normalize", "gaussian-kernel", "center-kernel", name, last]
+    # Neighbourhoods rest on finer detail than leading eigenvectors do.
+    kernel: StageEntry = {"gaussian-kernel": {"rank": 512 if name == "limkkc" else "auto"}}
+    stages: list[StageEntry] = ["normalize", kernel, "center-kernel", name, last]
     summary = next(text for stage, _, text in _STAGES if stage == name)
     presets = {"paper": _PAPERS[name]}
     return MethodSpec(

@@ -132,3 +132,25 @@ def test_cpspan_clusters_handwritten_digits(data_dir):
     path = data_dir / "suite" / "handwritten.npz"
     labels = imvc.make("cpspan", 10, random_state=0).fit_predict(imvc.read(path, fold=1))
     assert imvc.score(np.load(path)["labels"], labels)["accuracy"] >= 0.88
+
+
+def test_pmvc_cgan_takes_its_labels_from_its_own_centres(blobs):
+    model = brief("pmvc-cgan").fit(blobs[0])
+    squared = np.square(model.embedding_[:, None] - model.stages_[1].centres_).sum(axis=2)
+    assert model.stages_[-1].name == "argmax"
+    assert imvc.score(squared.argmin(axis=1), model.labels_)["ari"] == 1
+    assert brief("pmvc-cgan", assignment="kmeans").fit(blobs[0]).stages_[-1].name == "kmeans"
+
+
+def test_a_full_device_is_reported_and_the_threads_are_given_back(blobs, monkeypatch):
+    def full(*arguments):
+        assert torch.get_num_threads() == 1
+        raise torch.cuda.OutOfMemoryError("CUDA out of memory")
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    monkeypatch.setattr(torch, "baddbmm", full)
+    with pytest.raises(imvc.ImvcError, match="device=cpu"):
+        brief("aimc").fit(blobs[0])
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(before)

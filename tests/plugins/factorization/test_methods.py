@@ -45,3 +45,45 @@ def test_degenerate_data_gives_a_result(name, rng):
 def test_scaling_can_be_swapped(name, blobs):
     views, truth = blobs
     assert accuracy(truth, fit(name, views, 3, scaling="standardize").labels_) >= 0.9
+
+
+@pytest.mark.parametrize(
+    "method", [spec.name for spec in imvc.list_methods(family="factorization")]
+)
+def test_each_start_is_used(method):
+    views, mask, _ = imvc.make_blobs((20, 20, 20), separation=3)
+
+    def first_objective(init):
+        model = imvc.make(method, 3, random_state=0, init=init, max_iter=1).fit(views, mask=mask)
+        return model.history_[method]["objective"][0]
+
+    assert first_objective("shared") not in (first_objective("random"), first_objective("paper"))
+
+
+def test_the_baseline_is_where_opimc_starts():
+    views, mask, _ = imvc.make_blobs((20, 20, 20), separation=3)
+    scaled = imvc.stage("normalize").fit(imvc.as_views(views, mask), imvc.Context(3))
+    members = imvc.stage("shared-start").fit(scaled, imvc.Context(3)).memberships
+    solver = imvc.stage("opimc", max_iter=1, chunk_size=60, ridge=0)
+    solver.fit(scaled, imvc.Context(3))
+    own = members[scaled[0].rows]
+    assert np.allclose(solver.bases_[0], (own / own.sum(axis=0)).T @ scaled[0].values)
+
+
+@pytest.mark.parametrize("method", ["opimc", "omvc"])
+def test_by_default_small_data_has_chunks_that_a_second_pass_revisits(method):
+    views, mask, _ = imvc.make_blobs((40, 40, 40), separation=1)
+    once, twice, whole = (
+        imvc.make(method, 3, random_state=0, **params).fit(views, mask=mask).stages_[-2].bases_[0]
+        for params in ({}, {"n_passes": 2}, {"chunk_size": 120})
+    )
+    assert not np.allclose(once, twice)
+    assert not np.allclose(once, whole)
+
+
+def test_opimc_keeps_its_clusters_on_unit_rows_that_share_a_direction():
+    views, mask, truth = imvc.make_blobs([9] * 10, (30, 30))
+    model = imvc.make("opimc", 10, random_state=0, scaling="unit-rows")
+    labels = model.fit_predict([view + 3 for view in views], mask=mask)
+    assert len(set(labels)) == 10
+    assert imvc.score(truth, labels)["accuracy"] > 0.7

@@ -325,3 +325,11 @@ def test_omvc_remembers_each_sample_once_however_many_passes():
     for view, (gram, cross, squared_norm) in zip(views, solver.moments_, strict=True):
         assert squared_norm == pytest.approx(squares(view.values))
         assert min(gram.min(), cross.min()) > -1e-9
+
+
+def test_opimc_gives_an_empty_cluster_the_first_chunks_mean():
+    views, solver = scaled(), stage("opimc")
+    state = solver.begin(views, Context(K), np.eye(K)[np.arange(60) % 2])
+    solver.step(state)
+    for view, basis in zip(views, state.bases, strict=True):
+        assert np.allclose(basis[2], view.values.mean(axis=0))

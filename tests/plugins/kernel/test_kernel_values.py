@@ -119,3 +119,28 @@ def test_krylov_steps_climb_to_the_leading_eigenvectors(rng):
 def test_a_quadratic_fit_that_cannot_fit_is_refused(rng, method, params):
     with pytest.raises(TooLargeError, match="'auto'"):
         imvc.make(method, 3, **params).fit([rng.normal(size=(400_000, 1))])
+
+
+def test_a_low_rank_kernel_of_a_wide_view_has_the_exact_ones_eigenvectors(rng):
+    """Most of each row is noise of its own size, which the approximation leaves out."""
+    points = np.repeat(rng.normal(size=(4, 400)), 150, axis=0) * 0.3
+    points += rng.normal(size=points.shape) * rng.uniform(0.5, 1.5, (600, 1))
+    bases = []
+    for rank in ("auto", "full"):
+        views = imvc.as_views([points])
+        for step in (imvc.stage("gaussian-kernel", rank=rank), imvc.stage("center-kernel")):
+            views = step.fit(views, imvc.Context(4))
+        assert isinstance(views[0].values, FactoredKernel) == (rank == "auto")
+        bases.append(imvc.stage("spectral-embedding").fit(views, imvc.Context(3))[0].values)
+    assert np.square(bases[0].T @ bases[1]).sum() > 2.99
+
+
+def test_a_remainder_counts_wherever_the_kernel_is_read(rng):
+    factor, remainder, block = rng.normal(size=(7, 2)), rng.random(7), rng.normal(size=(7, 3))
+    kernel, plain = FactoredKernel(factor, remainder), factor @ factor.T + np.diag(remainder)
+    assert np.allclose(kernel, plain)
+    assert np.allclose(kernel @ block, plain @ block)
+    assert np.allclose(kernel.diagonal(), plain.diagonal())
+    assert np.allclose(kernel.sum(axis=1), plain.sum(axis=1))
+    for key in (2, [4, 1], slice(3, 6)):
+        assert np.allclose(kernel[key], plain[key])
