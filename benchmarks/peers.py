@@ -102,6 +102,7 @@ ON_REQUEST = {
 
 
 class Task(NamedTuple):
+    name: str
     pair: Pair
     dataset: str
     case: int
@@ -239,18 +240,29 @@ def time_fit(args, task):
         return Timing(problem=type(error).__name__)
 
 
-def compare(args, pair):
-    """Return a row for each set, of means over the masks on which every side finished."""
-    sides = ["ours", "exact", "peer"] if pair.exact else ["ours", "peer"]
-    names, cases = (args.data or pair.sets).split(","), range(args.cases)
-    tasks = [Task(pair, name, case, side) for name in names for case in cases for side in sides]
+def run(args, pairs):
+    """Return every side's runs, by the pair's name."""
+    # The peer goes first, or its imports would look like a leak, and the worker be replaced.
+    tasks = [
+        Task(name, pair, dataset, case, side)
+        for name, pair in pairs.items()
+        for dataset in (args.data or pair.sets).split(",")
+        for case in range(args.cases)
+        for side in ["peer", "ours", *["exact"] * bool(pair.exact)]
+    ]
 
     def killed(task, seconds):
         return Timing(problem="died" if seconds < args.timeout else "time-out")
 
     timings = as_finished(time_fit, tasks, args, threads=args.threads, if_killed=killed)
     runs = pd.DataFrame([tasks[at]._asdict() | timing._asdict() for at, timing in timings])
-    runs = runs.pivot(index=["dataset", "case"], columns="side")
+    return runs.groupby("name", sort=False)
+
+
+def compare(pair, runs):
+    """Return a row for each set, of means over the masks on which every side finished."""
+    names = runs.dataset.unique()
+    runs = runs.set_index(["dataset", "case", "side"])[list(Timing._fields)].unstack()
     done = runs[(runs.problem == "").all(axis=1)]
     scores, seconds = (done[key].groupby("dataset").mean() for key in ("accuracy", "seconds"))
     exact = "exact" if pair.exact else "ours"
@@ -296,7 +308,8 @@ def main():
         parser.error("set IMVC_DATA to the folder that holds peers.csv and suite/")
     if unknown := set(args.methods) - set(known):
         parser.error(f"no peer has {', '.join(sorted(unknown))}")
-    tables = {name: compare(args, known[name]) for name in args.methods or PAIRS}
+    finished = run(args, {name: known[name] for name in args.methods or PAIRS})
+    tables = {name: compare(known[name], runs) for name, runs in finished}
     rows = {name: summary(known[name], table) for name, table in tables.items()}
     title = f"Accuracy, and the peer's time over ours ({args.clock} clock, threads: {args.threads})"
     show(pd.DataFrame(rows).T.rename_axis("method"), title)

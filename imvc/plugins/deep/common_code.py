@@ -17,6 +17,8 @@ from imvc.plugins.deep.training import Phase, Terms, Trainer
 class CommonCodeFusion(DeepFusion):
     """A fusion whose embedding is the mean code of a sample's observed and generated views."""
 
+    least_share = 1.0  # Generators learn no sooner from few samples.
+
     def infer(self, networks: Networks, batch: Batch) -> Tensor:
         return _common_code(networks, batch)
 

@@ -54,6 +54,7 @@ class Completer(DeepFusion):
     entropy_weight: NonNegative = 9.0
     prediction_weight: NonNegative = 0.1
     reconstruction_weight: NonNegative = 10.0
+    least_share = 1.0  # The views' codes come to agree no sooner on few samples.
 
     def infer(self, networks: Networks, batch: Batch) -> Tensor:
         def predict(codes: Tensor, mask: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -72,6 +73,8 @@ class DeepStage(Stage):
     noise: NonNegative = 1.0
     rescale: bool = True
     device: str = "auto"
+    # The share of a phase's typical steps that even the smallest data get.
+    least_share: ClassVar[float] = 0.2
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -105,7 +108,7 @@ class DeepStage(Stage):
         )
         self.scales_ = [learn_scale(v.values) if self.rescale else (0.0, 1.0) for v in views]
         batcher = Batcher(views, self.scales_, device)
-        trainer = Trainer(batcher, context, self.batch_size, self.noise, self.anneal)
+        trainer = Trainer(batcher, context, self.batch_size, self.noise, self.anneal, self.least_share)
         sizes = [padded_width / len(views), *self.hidden, self.code_size]
         with torch_limits(len(views) * self.batch_size * float(np.dot(sizes[1:], sizes[:-1]))):
             trained = self.train(trainer)

@@ -24,10 +24,10 @@ Terms = dict[str, tuple[float, Tensor]]
 """The terms of a loss by name, each with its weight."""
 
 
-def automatic_steps(typical: int, n_samples: int) -> int:
+def automatic_steps(typical: int, n_samples: int, least_share: float) -> int:
     """Scale the steps that suit 2,000 samples by the root of the count; linearly past 8,000."""
     ratio = n_samples / 2000
-    return math.ceil(typical * max(math.sqrt(ratio), ratio / 2, 0.2))
+    return math.ceil(typical * max(math.sqrt(ratio), ratio / 2, least_share))
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,15 @@ class Trainer:
     """Builds networks for the batcher's views, and trains them one phase at a time."""
 
     def __init__(
-        self, batcher: Batcher, context: Context, batch_size: int, noise: float, anneal: bool
+        self,
+        batcher: Batcher,
+        context: Context,
+        batch_size: int,
+        noise: float,
+        anneal: bool,
+        least_share: float,
     ) -> None:
+        self.least_share = least_share
         self.batcher, self.context, self.rng = batcher, context, context.rng
         self.batch_size, self.noise, self.anneal = batch_size, noise, anneal
         self.views, self.n_views = batcher.views, len(batcher.views)
@@ -107,7 +114,8 @@ class Trainer:
         size = min(self.batch_size, n_samples)
         n_rounds, n_steps = phase.epochs or _AUTOMATIC_ROUNDS, math.ceil(n_samples / size)
         if phase.epochs is None:
-            n_steps = math.ceil(automatic_steps(phase.typical_steps, n_samples) / n_rounds)
+            total = automatic_steps(phase.typical_steps, n_samples, self.least_share)
+            n_steps = math.ceil(total / n_rounds)
         batches = self._batches(pools, size)
         momentum = 0.9 if discriminator is None else 0.5
         learner = Adam(parameters, momentum, phase.weight_decay)

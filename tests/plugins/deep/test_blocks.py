@@ -19,7 +19,7 @@ from imvc.plugins.deep.training import DISCRIMINATOR, Phase, Trainer  # noqa: E4
 
 def make_trainer(views, device="cpu"):
     batcher = Batcher(views, [(0.0, 1.0)] * len(views), torch.device(device))
-    return Trainer(batcher, imvc.Context(3), batch_size=32, noise=0.5, anneal=True)
+    return Trainer(batcher, imvc.Context(3), batch_size=32, noise=0.5, anneal=True, least_share=0.2)
 
 
 def test_a_batch_holds_observed_rows_and_zeros_elsewhere(rng):
