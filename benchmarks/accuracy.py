@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py [--results DIR] [--jobs N]
 
-Scores are accuracy on the suite, over three masks, and ARI on the field sets, on one; both x 100.
+Scores are accuracy on the suite and ARI on the field sets, both x 100, on the first mask.
 "Ahead" counts the sets on which a method scores above `concat`. A method that does not finish
 every run is left out. With --results, finished runs are kept there, and not repeated.
 """
@@ -33,7 +33,7 @@ def main(results, jobs):
     parts = []
     for group, score in SCORES.items():
         study = Path(__file__).with_name(f"{group}.yaml")
-        found = imvc.bench(study, Path(results, group), jobs=jobs).runs
+        found = imvc.bench(study, Path(results, group), repeats=1, jobs=jobs).runs
         parts.append(found.assign(group=group, score=100 * found[score]))
     runs = pd.concat(parts).query("oracle == ''")
     unfinished = runs.method[runs.status != "ok"].unique()

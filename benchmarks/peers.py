@@ -26,6 +26,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import psutil
+from joblib.externals.loky import process_executor
 from markdown_tables import show
 from peer_models import standard_scaling
 from scipy.stats import gmean
@@ -39,6 +40,8 @@ from imvc.evaluation.scores import accuracy
 DATA = Path(os.environ.get("IMVC_DATA", "")).absolute()
 COLLECTIONS = ("suite", "field")
 WARM = set()  # What this worker process has already run once.
+# A peer's imports would count as a leak, and each fit would then pay for a new worker.
+process_executor._MAX_MEMORY_LEAK_SIZE = 4e9
 
 LARGE = "reuters,leaves100,handwritten,bdgp,citeseer,scene15"
 MIDDLE = "sources416,prokaryotic,cub,snare_cellmix,reuters,patchseq_m1"
@@ -87,11 +90,11 @@ PAIRS = {
         "nutrimouse,nci60,scmt,buaa,covid,tara_oceans",
         {"n_runs": 60, "max_iter": 500},
     ),
-    "monet": Pair("monet", "peer_models:Monet", SMALLEST),
     "mrgcn": Pair("mrgcn", "peer_models:Mrgcn", SMALL, {"epochs": 100}),
-    "integrao": Pair("integrao", "peer_models:Integrao", SMALLEST, {"epochs": 1000}),
 }
 ON_REQUEST = {
+    "monet": Pair("monet", "peer_models:Monet", SMALLEST),
+    "integrao": Pair("integrao", "peer_models:Integrao", SMALLEST, {"epochs": 1000}),
     "auto": Pair("auto", "imml.cluster:NEMO", "handwritten,bdgp,citeseer,scene15"),
     "mofa": Pair("mofa", "peer_models:Mofa", SMALL),
     "cotrain": Pair("cotrain", "mvlearn.cluster:MultiviewSpectralClustering", "handwritten"),
@@ -242,7 +245,6 @@ def time_fit(args, task):
 
 def run(args, pairs):
     """Return every side's runs, by the pair's name."""
-    # The peer goes first, or its imports would look like a leak, and the worker be replaced.
     tasks = [
         Task(name, pair, dataset, case, side)
         for name, pair in pairs.items()

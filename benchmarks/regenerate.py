@@ -44,6 +44,7 @@ def study(name):
 PARTS = {
     "accuracy": Part("Every method", ["accuracy.py"]),
     "peers": Part("Beside iMML", ["peers.py"]),
+    "slow-peers": Part("Beside iMML's slowest", ["peers.py monet integrao --cases 1"]),
     "default": Part("The default method and its rules", ["ablation.py --peers --jobs 1"]),
     "shortcuts": Part("Shortcuts", ["shortcuts.py"]),
     "bbcsport": Part("The released BBCSport folds", ["bbcsport.py"]),
@@ -69,7 +70,7 @@ PARTS = {
         "Time and memory at 30,000 samples",
         [f"scaling.py {WITH_STARTS} pareto stabmap wnn opimc omvc ee-imvc --shapes 30000x5"],
     ),
-    "corners": Part("Awkward shapes", ["corners.py"]),
+    "corners": Part("Awkward shapes", ["corners.py auto snf imsc-agl structured-sparsity"]),
     "streams": Part("Streams", ["streaming.py opimc omvc --data handwritten,reuters,bdgp"]),
     "reading": Part("Reading files", ["reading.py --scale 0.2", "tenx.py"]),
     "numerics": Part("Numerics beside the libraries", ["numerics.py"]),

@@ -26,7 +26,7 @@ NUMERICS_INTRO = """\
 `imvc.numerics` holds the functions on arrays that the built-in methods share. [Plugins](plugins.md)
 import each from its module, as in `from imvc.numerics.kmeans import kmeans`. They do not check
 their input. Unless one says otherwise, rows are samples, values are finite floats, and a sparse
-matrix is a CSR array. [Benchmarks](benchmarks.md#numerics-beside-the-libraries) compares them with
+matrix is a CSR array. [Benchmarks](benchmarks/numerics.md) compares them with
 NumPy, SciPy and scikit-learn.
 
 This page is generated from the source by `python docs/make_reference.py`.

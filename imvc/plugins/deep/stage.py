@@ -108,7 +108,9 @@ class DeepStage(Stage):
         )
         self.scales_ = [learn_scale(v.values) if self.rescale else (0.0, 1.0) for v in views]
         batcher = Batcher(views, self.scales_, device)
-        trainer = Trainer(batcher, context, self.batch_size, self.noise, self.anneal, self.least_share)
+        trainer = Trainer(
+            batcher, context, self.batch_size, self.noise, self.anneal, self.least_share
+        )
         sizes = [padded_width / len(views), *self.hidden, self.code_size]
         with torch_limits(len(views) * self.batch_size * float(np.dot(sizes[1:], sizes[:-1]))):
             trained = self.train(trainer)
