@@ -77,12 +77,7 @@ PARTS = {
     "cores": Part("Threads", ["cores.py"], is_alone=True),
     "scale": Part(
         "The default method on the clock",
-        [
-            "peers.py auto --clock wall --threads 2 --cases 1",
-            "million.py",
-            "tree.py atlas --scanpy --million",
-            "startup.py --repeats 3 --large 100000",
-        ],
+        ["tree.py atlas --scanpy", "million.py"],
         is_alone=True,
     ),
 }
