@@ -89,6 +89,9 @@ def test_duplicates_a_constant_view_and_a_lone_row(name):
 
 @pytest.mark.parametrize("method", ["nemo", "snf", "integrao"])
 def test_n_neighbors_reaches_every_stage_that_sizes_a_neighbourhood(method):
+    if method == "integrao":
+        pytest.importorskip("torch")
+
     def sizes(**params):
         stages = imvc.make(method, **params).build_stages()[-4:-1]
         return [s.n_neighbors for s in stages if s.name in ("scaled-exponential", method)]

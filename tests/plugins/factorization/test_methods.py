@@ -72,10 +72,11 @@ def test_the_baseline_is_where_opimc_starts():
 
 @pytest.mark.parametrize("method", ["opimc", "omvc"])
 def test_by_default_small_data_has_chunks_that_a_second_pass_revisits(method):
-    views, mask, _ = imvc.make_blobs((40, 40, 40), separation=1)
+    # Overlapping clusters, which one pass does not settle.
+    views, mask, _ = imvc.make_blobs((300, 300, 300), separation=1)
     once, twice, whole = (
         imvc.make(method, 3, random_state=0, **params).fit(views, mask=mask).stages_[-2].bases_[0]
-        for params in ({}, {"n_passes": 2}, {"chunk_size": 120})
+        for params in ({}, {"n_passes": 2}, {"chunk_size": 900})
     )
     assert not np.allclose(once, twice)
     assert not np.allclose(once, whole)
