@@ -138,7 +138,7 @@ def costs(method: str, seed: int) -> None:
 
 
 def summarize(data: imvc.Views, schema: Any) -> None:
-    list(map(Profile.of, data, schema))
+    list(map(Profile.of, data, schema, strict=True))
 
 
 def least_time(work: Any) -> float:

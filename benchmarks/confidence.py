@@ -75,7 +75,9 @@ def check(options):
     terminal.print_table(["set", "claimed", "stayed", "confident when shuffled"], rows)
     print_tenths(claimed, measured, "All samples")
     drawn = [np.random.default_rng(0).choice(len(each), 1_000) for each in claimed]
-    print_tenths(*(list(map(np.take, x, drawn)) for x in (claimed, measured)), "Sets alike")
+    print_tenths(
+        *(list(map(np.take, x, drawn, strict=True)) for x in (claimed, measured)), "Sets alike"
+    )
     rows = []
     for name, method, views, k in narrow_sets(np.random.default_rng(1)):
         model = imvc.make(method, k, random_state=1).fit(views)

@@ -130,7 +130,8 @@ def definition_section(node):
 
 
 def module_section(name, module):
-    assignments = (ast.unparse(n) for n in module.body if isinstance(n, ast.Assign | ast.AnnAssign))
+    kinds = ast.Assign | ast.AnnAssign | ast.TypeAlias
+    assignments = (ast.unparse(node) for node in module.body if isinstance(node, kinds))
     constants = "\n".join(f"- `{line}`" for line in assignments if not line.startswith("_"))
     definitions = map(definition_section, public(module))
     parts = [f"## imvc.numerics.{name}", prose(module), constants, *definitions]

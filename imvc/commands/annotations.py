@@ -117,7 +117,7 @@ class Annotating:
                     "against their own input. Leave it out of the views."
                 )
 
-    def read(self, samples: Any, reading: Mapping[str, Any]) -> "Annotations | None":
+    def read(self, samples: Any, reading: Mapping[str, Any]) -> Annotations | None:
         """Read and check the table, before any fit, and print the notes."""
         if self.annotations is None:
             return None
@@ -138,7 +138,7 @@ class Annotating:
             terminal.note(with_flags(note))
         return found
 
-    def batched(self, dataset: "Dataset", found: "Annotations | None") -> "Views":
+    def batched(self, dataset: Dataset, found: Annotations | None) -> Views:
         """Return the views, with each sample's batch if --batch names a column."""
         from imvc.inputs.batches import obs_column, with_batch
 
@@ -152,12 +152,12 @@ class Annotating:
         tables = [table for path in paths for table in read_obs(path)]
         return with_batch(dataset.views, obs_column(tables, self.batch))
 
-    def batch_record(self, views: "Views") -> dict[str, Any] | None:
+    def batch_record(self, views: Views) -> dict[str, Any] | None:
         """Return what run.json says of the batches."""
         sizes = {name: len(samples) for name, samples in views.batches.items()}
         return {"column": self.batch, "sizes": sizes} if sizes else None
 
-    def record(self, found: "Annotations | None") -> dict[str, Any] | None:
+    def record(self, found: Annotations | None) -> dict[str, Any] | None:
         """Return what run.json says of the table."""
         from imvc.io.files import checksum
 
@@ -185,7 +185,7 @@ with_annotations = grouped(
 with_reading = grouped("reading", [inspect.signature(Inputs).parameters[n] for n in READING], dict)
 
 
-def print_study(analysis: "Analysis") -> None:
+def print_study(analysis: Analysis) -> None:
     """Print what the annotations and any first cohort say of the clusters."""
     from imvc.report.study_findings import study_findings, untested
 

@@ -109,7 +109,7 @@ def _names(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",")]
 
 
-def _print_tables(results: "StudyResults", score: str, against: str | None) -> None:
+def _print_tables(results: StudyResults, score: str, against: str | None) -> None:
     width = terminal.console().width
     for table in results.tables(score, against):
         for part in table.within(width):

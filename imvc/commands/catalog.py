@@ -91,7 +91,7 @@ def stages(
     _mention_problems()
 
 
-def _summary(spec: "MethodSpec | StageSpec") -> str:
+def _summary(spec: MethodSpec | StageSpec) -> str:
     return spec.summary + (f" Needs imvc[{spec.extra}]." if spec.extra else "")
 
 
@@ -103,7 +103,7 @@ def _mention_problems() -> None:
             terminal.warn(f"The plugin {plugin.name!r} of {plugin.package}: {problem}")
 
 
-def _loaded_kinds(spec: "StageSpec") -> tuple[str, str]:
+def _loaded_kinds(spec: StageSpec) -> tuple[str, str]:
     from imvc.core.errors import PluginError
     from imvc.core.registry import registry
 
@@ -120,13 +120,13 @@ def _by_role(row: tuple[str, str, str]) -> int:
     return [*Role, "unavailable"].index(row[1])
 
 
-def _flow(stage: "Stage") -> str:
+def _flow(stage: Stage) -> str:
     takes = "complete " * stage.needs_complete + " or ".join(stage.takes)
     also = f" (with their {stage.also_reads})" if stage.also_reads else ""
     return f"{takes}{also} -> {stage.gives or 'the same'}"
 
 
-def _print_method(spec: "MethodSpec", built: list["Stage"]) -> None:
+def _print_method(spec: MethodSpec, built: list[Stage]) -> None:
     from imvc.model.keywords import parameter_routes
 
     terminal.say(f"{spec.name}: {spec.summary}" if spec.summary else spec.name, "bold")
@@ -149,7 +149,7 @@ def _print_method(spec: "MethodSpec", built: list["Stage"]) -> None:
         _print_stage(stage, {key: keywords[position, key] for key in stage.get_params()})
 
 
-def _print_stage(stage: "Stage", keywords: dict[str, str]) -> None:
+def _print_stage(stage: Stage, keywords: dict[str, str]) -> None:
     from imvc.core.parameters import describe, hints_of
 
     terminal.say(f"{stage.name} ({stage.role}: {_flow(stage)})", "bold")
@@ -162,7 +162,7 @@ def _print_stage(stage: "Stage", keywords: dict[str, str]) -> None:
         terminal.print_table(["--set", "default", "allowed"], rows)
 
 
-def _print_recipe(spec: "MethodSpec", built: list["Stage"]) -> None:
+def _print_recipe(spec: MethodSpec, built: list[Stage]) -> None:
     from imvc.core.registry import registry
 
     lines = ["# Save this as my.yaml, edit it, and run: imvc cluster FILE... --method my.yaml"]

@@ -138,7 +138,7 @@ def cluster(
     write_round_trip(round_trip, model, views)
 
 
-def write_round_trip(file: "AnnotatedFile | None", placed: "Pipeline", views: Any) -> None:
+def write_round_trip(file: AnnotatedFile | None, placed: Pipeline, views: Any) -> None:
     """Write the file that --anndata names, if any."""
     if file is not None:
         with terminal.show_progress("Writing"):
@@ -147,8 +147,8 @@ def write_round_trip(file: "AnnotatedFile | None", placed: "Pipeline", views: An
 
 
 def fit_or_choose(
-    model: "Pipeline", views: Any, counts: int | range | None
-) -> "tuple[Pipeline, Choice | None]":
+    model: Pipeline, views: Any, counts: int | range | None
+) -> tuple[Pipeline, Choice | None]:
     """Fit with the one number that -k gave, or else choose one."""
     from imvc.evaluation.cluster_count import choose_k
 
@@ -176,14 +176,14 @@ def command_line() -> str:
     return shlex.join(["imvc", *sys.argv[1:]])
 
 
-def print_choice(choice: "Choice") -> None:
+def print_choice(choice: Choice) -> None:
     """Print every number's score, the rule and its outcome."""
     rows = [(*row, "chosen" * (row[0] == choice.n_clusters)) for row in choice.table.itertuples()]
     terminal.print_table(["k", *choice.table, ""], rows)
     terminal.say(f"\n{choice.rule}\nk = {choice.n_clusters}. {choice.reason}\n")
 
 
-def print_choices(model: "Pipeline") -> None:
+def print_choices(model: Pipeline) -> None:
     """Print what the stages chose for each view."""
     if rows := [(view, "; ".join(texts)) for view, texts in model.choices_.items() if texts]:
         terminal.say()
@@ -206,7 +206,7 @@ def run_partitioned(work: Callable[..., Any], inputs: Inputs, output: Path, **re
     terminal.say(f"\nWrote {output}, with the labels in {found.path}")
 
 
-def print_clusters(placed: "Pipeline") -> None:
+def print_clusters(placed: Pipeline) -> None:
     """Print each cluster's size and mean confidence."""
     import numpy as np
 

@@ -144,7 +144,7 @@ def _folder(
     return None if output is None else ResultFolder(output, names, force=force, inputs=inputs)
 
 
-def _read(inputs: Inputs, folder: ResultFolder | None) -> "Dataset":
+def _read(inputs: Inputs, folder: ResultFolder | None) -> Dataset:
     with terminal.show_progress("Reading"):
         dataset = inputs.read()
     if folder:
@@ -152,13 +152,13 @@ def _read(inputs: Inputs, folder: ResultFolder | None) -> "Dataset":
     return dataset
 
 
-def _print(table: "DataFrame", title: str | None = None) -> None:
+def _print(table: DataFrame, title: str | None = None) -> None:
     cells = table.astype(object).where(table.notna(), None)
     terminal.print_table([table.index.name, *table], cells.itertuples(), title)
     terminal.say()
 
 
-def _write(folder: ResultFolder | None, names: tuple[str, ...], tables: list["DataFrame"]) -> None:
+def _write(folder: ResultFolder | None, names: tuple[str, ...], tables: list[DataFrame]) -> None:
     from imvc.io.results.writers import write_csv
 
     if folder is None:

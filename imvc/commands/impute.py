@@ -77,7 +77,7 @@ def _earlier_tables(output: Path) -> list[str]:
     return [line for line in lines if re.fullmatch(r"views/[\w .-]+\.csv", line)]
 
 
-def _table_paths(views: "Views") -> list[str]:
+def _table_paths(views: Views) -> list[str]:
     paths: dict[str, str] = {}
     for name in views.names:
         stem = re.sub(r"[^\w .-]|^\.", "_", name)[:60]
@@ -97,7 +97,7 @@ class _Heading:
         return self.text
 
 
-def _write(folder: Path, tables: list[str], result: "Imputation") -> None:
+def _write(folder: Path, tables: list[str], result: Imputation) -> None:
     from imvc.io.results.writers import write_csv
     from imvc.model.imputation import HeldOut
 
@@ -117,12 +117,14 @@ def _write(folder: Path, tables: list[str], result: "Imputation") -> None:
     (folder / _LISTING).write_text("".join(f"{path}\n" for path in tables), "utf-8")
 
 
-def _filled_cells(result: "Imputation") -> list[tuple[str, Any]]:
+def _filled_cells(result: Imputation) -> list[tuple[str, Any]]:
     import numpy as np
 
     from imvc.model.imputation import listed_cells
 
-    samples, names = zip(*map(listed_cells, result.views, result.filled_cells), strict=True)
+    samples, names = zip(
+        *map(listed_cells, result.views, result.filled_cells, strict=True), strict=True
+    )
     return [
         ("sample", result.views.sample_ids[np.concatenate(samples)]),
         ("view", np.repeat(np.array(result.views.names, object), list(map(len, samples)))),
@@ -130,7 +132,7 @@ def _filled_cells(result: "Imputation") -> list[tuple[str, Any]]:
     ]
 
 
-def _columns(view: "View") -> list[tuple[str, Any]]:
+def _columns(view: View) -> list[tuple[str, Any]]:
     """Return a view's columns, with each categorical column as its likeliest level."""
     import numpy as np
 
@@ -159,7 +161,7 @@ def _columns(view: "View") -> list[tuple[str, Any]]:
     return list(columns.values())
 
 
-def _print(result: "Imputation", method: str) -> None:
+def _print(result: Imputation, method: str) -> None:
     scores = {score.view: score[1:] for score in result.held_out}
     rows = [
         (name, int(count), *scores.get(name, (0, None, None)))

@@ -120,7 +120,7 @@ class Inputs:
         _option("--encoding", metavar="NAME", help="The encoding of text, if not UTF-8."),
     ] = None
 
-    def read(self, like: Any = None, *, quiet: bool = False, **extra: Any) -> "Dataset":
+    def read(self, like: Any = None, *, quiet: bool = False, **extra: Any) -> Dataset:
         """Read the files and print the notes. `like` is the model that will place the samples."""
         from imvc.io.dataset import read_dataset
 

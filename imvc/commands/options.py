@@ -71,7 +71,7 @@ _OWN_OPTIONS = {
 
 def annotated_file(
     path: Path | None, inputs: Sequence[Path], force: bool, is_partitioned: bool
-) -> "AnnotatedFile | None":
+) -> AnnotatedFile | None:
     """Return the file that --anndata names, checked before any work."""
     if path is None:
         return None
@@ -101,7 +101,7 @@ def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
 
 def build_model(
     method: str, preset: str | None, settings: Sequence[str] | None, seed: int
-) -> "Pipeline":
+) -> Pipeline:
     """Build the model that the options describe, refusing bad values before any file is read."""
     from imvc.model.pipeline import make
 

@@ -151,13 +151,13 @@ def predict(
     write_round_trip(round_trip, placed, given)
 
 
-def _loaded(source: Path, level: int | None) -> "Pipeline":
+def _loaded(source: Path, level: int | None) -> Pipeline:
     from imvc.model.pipeline import load
 
     return load(source) if level is None else load(source).at_level(level)
 
 
-def _admitted(fitted: "Pipeline", given: "Views", *, align: bool, check: bool) -> "Views":
+def _admitted(fitted: Pipeline, given: Views, *, align: bool, check: bool) -> Views:
     """Match, check and align the views. What that did or noticed is printed, and noted in them."""
     with warnings.catch_warnings(record=True) as caught:
         views = fitted.admit(given, align=align, check=check)
@@ -168,7 +168,7 @@ def _admitted(fitted: "Pipeline", given: "Views", *, align: bool, check: bool) -
     return replace(views, notes=(*views.notes, *noticed))
 
 
-def _print_labels(placed: "Pipeline") -> None:
+def _print_labels(placed: Pipeline) -> None:
     from imvc.io.results.clustering import write_labels
 
     with tempfile.TemporaryDirectory() as folder:

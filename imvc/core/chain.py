@@ -24,7 +24,7 @@ class Flow:
     source: Kind | None = None
     also_given: Kind | None = None
 
-    def through(self, stage: Stage, *, precomputed: bool = False) -> "Flow":
+    def through(self, stage: Stage, *, precomputed: bool = False) -> Flow:
         """Return the flow after `stage`, or raise `RecipeError` if it does not fit."""
         if self.also_given is not None and self.also_given in stage.takes:
             return Flow(frozenset([self.also_given]), self.complete, self.source).through(stage)

@@ -1,7 +1,5 @@
 """The values that pass between stages: `Views` before fusion and `Consensus` after it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

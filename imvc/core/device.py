@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _THREADS_FROM = 1e8
 
 
-def choose_device(name: str) -> "torch.device":
+def choose_device(name: str) -> torch.device:
     """Resolve ``"auto"`` to CUDA, then MPS, then the CPU; refuse a device that is not present."""
     import torch
 

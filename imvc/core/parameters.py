@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
-from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -47,7 +46,7 @@ def allows(hint: Any, value: Any) -> bool:
     origin, args = get_origin(hint), get_args(hint)
     if origin is Annotated:
         return allows(args[0], value) and all(value in a for a in args if isinstance(a, Range))
-    if origin in (Union, UnionType):
+    if origin is Union:
         return any(allows(arg, value) for arg in args)
     if origin is Literal:
         return isinstance(value, str | Integral) and value in args
@@ -55,7 +54,9 @@ def allows(hint: Any, value: Any) -> bool:
         return isinstance(value, list | tuple) and all(allows(args[0], item) for item in value)
     if origin is dict:
         pairs = value.items() if isinstance(value, dict) else None
-        return pairs is not None and all(all(map(allows, args, pair)) for pair in pairs)
+        return pairs is not None and all(
+            all(map(allows, args, pair, strict=True)) for pair in pairs
+        )
     if isinstance(value, bool | np.bool_):
         return hint in (bool, Any)
     if hint is float:
@@ -68,7 +69,7 @@ def describe(hint: Any) -> str:
     origin, args = get_origin(hint), get_args(hint)
     if origin is Annotated:
         return " ".join([describe(args[0]), *(str(a) for a in args if isinstance(a, Range))])
-    if origin in (Union, UnionType):
+    if origin is Union:
         return " or ".join(map(describe, args))
     if origin is Literal:
         return " or ".join(map(repr, args))

@@ -1,7 +1,5 @@
 """The four stage interfaces."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -224,7 +222,7 @@ class PerView(Representation):
 
     def apply(self, views: Views) -> Views:
         """Map new samples."""
-        return views.with_views(map(self._map_view, views, self.learned_))
+        return views.with_views(map(self._map_view, views, self.learned_, strict=True))
 
     def _learn_view(self, view: View, learned: Any, context: Context) -> Any:
         if not view.n_observed:

@@ -116,7 +116,7 @@ class Buckets:
             ids[view].append(names.to_numpy(zero_copy_only=False))
             block = rows.flatten().to_numpy().reshape(-1, rows.type.list_size)
             values[view].append(blanked(block, self.na_values))
-        tables = list(map(PartitionedView.table, self.views, ids, values))
+        tables = list(map(PartitionedView.table, self.views, ids, values, strict=True))
         del values
         if not any(len(table.values) for table in tables):
             return None

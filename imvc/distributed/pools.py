@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from joblib import cpu_count
@@ -18,15 +18,13 @@ from joblib.externals.loky import ProcessPoolExecutor
 from imvc.core import progress
 from imvc.core.errors import FitError, ImvcError, ParameterError, missing_extra
 
-Result = TypeVar("Result")
-
 _THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS")]
 _THREAD_VARIABLES.append("VECLIB_MAXIMUM_THREADS")
 _CONNECT_SECONDS = 10
 _shared_in_worker: Any = None
 
 
-def map_tasks(
+def map_tasks[Result](
     function: Callable[[Any, Any], Result],
     tasks: Iterable[Any],
     shared: Any = None,
@@ -54,7 +52,7 @@ def map_tasks(
     return [found[position] for position in range(len(found))]
 
 
-def as_finished(
+def as_finished[Result](
     function: Callable[[Any, Any], Result],
     tasks: Iterable[Any],
     shared: Any = None,
@@ -123,7 +121,7 @@ def dask_client(scheduler: str | None = None) -> Iterator[Any]:
         yield client
 
 
-def _quietly(function: Callable[[Any, Any], Result], shared: Any, task: Any) -> Result:
+def _quietly[Result](function: Callable[[Any, Any], Result], shared: Any, task: Any) -> Result:
     with progress.listen(None):
         return function(shared, task)
 

@@ -101,7 +101,7 @@ class Basis:
         return asdict(self)
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Basis":
+    def from_record(cls, record: dict[str, Any]) -> Basis:
         """Undo `record`."""
         parts: dict[str, Any] = {
             "structure": Structure(**record["structure"]),

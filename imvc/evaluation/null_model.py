@@ -40,7 +40,7 @@ class Table:
     steps: Array
 
     @classmethod
-    def of(cls, view: View, rng: np.random.Generator) -> "Table":
+    def of(cls, view: View, rng: np.random.Generator) -> Table:
         """Draw rows at random, and keep the columns that are most correlated with others."""
         if view.kind is not Kind.FEATURES:
             return cls.recognize(_coordinates(view, rng))
@@ -53,7 +53,7 @@ class Table:
         return cls.recognize(_filled(view.values[np.ix_(rows, kept)], rng))
 
     @classmethod
-    def recognize(cls, values: Array) -> "Table":
+    def recognize(cls, values: Array) -> Table:
         """Tell from the first rows what kind of values these are."""
         first = np.sort(values[:_N_LEARNED], axis=0)
         is_whole = (first == np.rint(first)).all(axis=0)

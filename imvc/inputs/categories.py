@@ -163,7 +163,7 @@ def _fault(
     if numeric.size and (len(rows) < numeric.size or n_words <= len(np.unique(numbers[numeric]))):
         return _Unusable(column, rows[0], _MIXED, words)
     limit = max(3, min(FEW_LEVELS, 2 * filled.size // 3), min(MANY_LEVELS, filled.size // 10))
-    return _Unusable(column, filled[0], _FREE_TEXT) if len(levels) > limit else None
+    return _Unusable(column, int(filled[0]), _FREE_TEXT) if len(levels) > limit else None
 
 
 def _refusal(grid: Grid, unusable: Sequence[_Unusable]) -> DataError:

@@ -57,7 +57,9 @@ def harmonize(tables: Sequence[Table], normalize: bool, length: int | None) -> l
             old = list(map(str, table.ids.tolist()))
             new = [each[:length] for each in old]
             if normalize:
-                new = list(map(first.setdefault, normalized(np.array(new, dtype=object)), new))
+                new = list(
+                    map(first.setdefault, normalized(np.array(new, dtype=object)), new, strict=True)
+                )
             _refuse_collision(table, old, new)
             notes = table.notes
             if moved := [f"{a!r} to {b!r}" for a, b in zip(old, new, strict=True) if a != b]:

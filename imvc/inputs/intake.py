@@ -90,7 +90,7 @@ def as_views(
         _check_names(grids, () if like else drop + categorical)
         if like:
             matched = find_views(like, grids, slots, len(slotted))
-            grids = list(map(ViewSchema.prepare, matched, grids))
+            grids = list(map(ViewSchema.prepare, matched, grids, strict=True))
         grids = [with_options(g, drop, categorical, na_values, zero_rows_missing) for g in grids]
         tables = encode_all(grids, [drop_unusable] * len(grids))
         tables = harmonize(tables, normalize_ids, trim_ids)

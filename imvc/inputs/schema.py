@@ -42,7 +42,7 @@ class ViewSchema:
     is_sparse: bool
 
     @classmethod
-    def of(cls, view: View) -> "ViewSchema":
+    def of(cls, view: View) -> ViewSchema:
         """Describe a training view."""
         values, means, is_sparse = view.values, None, sparse.issparse(view.values)
         if view.kind is Kind.FEATURES and view.n_observed:
@@ -65,7 +65,7 @@ class ViewSchema:
         """Whether a stream has brought no row of this view yet."""
         return self.kind == Kind.FEATURES and self.means is None
 
-    def updated(self, view: View) -> "ViewSchema":
+    def updated(self, view: View) -> ViewSchema:
         """Return this description, completed by `view` if that holds a stream's first rows."""
         return (
             replace(self.of(view), categories=self.categories)

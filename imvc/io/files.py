@@ -97,7 +97,7 @@ def reading(path: Path, form: str) -> Iterator[None]:
         raise DataError(f"{path} does not exist.{suggest(path.name, nearby[:1000])}")
     try:
         yield
-    except (ImvcError, KeyboardInterrupt, SystemExit):
+    except ImvcError, KeyboardInterrupt, SystemExit:
         raise
     except (PermissionError, IsADirectoryError) as error:
         raise DataError(f"{path} cannot be opened: {error.strerror or error}.") from error

@@ -50,7 +50,7 @@ class Calibration:
     ceiling: float = 1.0
 
     @classmethod
-    def constant(cls, n_clusters: int, log_odds: float) -> "Calibration":
+    def constant(cls, n_clusters: int, log_odds: float) -> Calibration:
         """Return the calibration that gives every sample the same chance."""
         return cls(np.zeros(len(SAMPLE_COEFFICIENTS)), np.full(n_clusters, float(log_odds)))
 
@@ -59,7 +59,7 @@ class Calibration:
         offsets = self.offsets[memberships.argmax(axis=1)]
         return self.ceiling * expit(self.slopes @ sample_signs(support, memberships) + offsets)
 
-    def renumbered(self, order: Array) -> "Calibration":
+    def renumbered(self, order: Array) -> Calibration:
         """Return the same calibration with the cluster ``order[i]`` numbered ``i``."""
         return replace(self, offsets=self.offsets[order])
 

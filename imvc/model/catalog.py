@@ -49,7 +49,7 @@ def list_methods(
         try:
             if wanted <= _abilities(spec):
                 able.append(spec)
-        except (PluginError, ParameterError, RecipeError):
+        except PluginError, ParameterError, RecipeError:
             unloaded.append(spec.name)
     if unloaded:
         warnings.warn(

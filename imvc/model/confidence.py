@@ -28,7 +28,7 @@ class ViewClassifier:
     offsets: Array
     kappa: float
 
-    def renumbered(self, order: Array) -> "ViewClassifier":
+    def renumbered(self, order: Array) -> ViewClassifier:
         """Return the same classifier with the cluster ``order[i]`` numbered ``i``."""
         return ViewClassifier(self.weights[order], self.offsets[order], self.kappa)
 

@@ -33,7 +33,7 @@ class _Block(NamedTuple):
     is_observed: Array
 
     @classmethod
-    def of(cls, view: View, is_drawn: Array, columns: Array) -> "_Block":
+    def of(cls, view: View, is_drawn: Array, columns: Array) -> _Block:
         rows = np.flatnonzero(is_drawn[view.rows])
         values = dense(view.values[:, columns][rows]).astype(float)
         if len(rows):

@@ -38,7 +38,7 @@ class Run:
     depends_on_k: bool = False
 
     @classmethod
-    def on(cls, views: Views) -> "Run":
+    def on(cls, views: Views) -> Run:
         """Return the run that has not yet begun."""
         return cls(views, views)
 

@@ -146,7 +146,9 @@ def finish(
     memberships, schema, seed = run.value.memberships, training.schema, plan.seed
     order = np.arange(memberships.shape[1]) if levels else largest_first(memberships)
     known = _known_beforehand(plan, run, training, levels, links)
-    profiles = None if plan.labels_only else list(map(Profile.of, training.unfilled, schema))
+    profiles = (
+        None if plan.labels_only else list(map(Profile.of, training.unfilled, schema, strict=True))
+    )
     if training.landmarks is None:
         state = state_of(run, schema, profiles, order, seed, data.n_samples, **known)
         rows = training.order.argsort()

@@ -41,7 +41,7 @@ class Level:
     calibration: Calibration
 
     @classmethod
-    def learn(cls, clusters: Array, run: Run, is_noise: bool) -> "Level":
+    def learn(cls, clusters: Array, run: Run, is_noise: bool) -> Level:
         """Learn from a finished run, whose clusters are the leaves."""
         features, memberships = run.features, grouped(run.value.memberships, clusters)
         classifiers = learn_classifiers(features, memberships.argmax(axis=1), memberships.shape[1])
@@ -58,7 +58,7 @@ class Level:
         memberships = grouped(leaves, self.clusters)
         return confidence(self.classifiers, self.calibration, features, memberships)
 
-    def renumbered(self, order: Array) -> "Level":
+    def renumbered(self, order: Array) -> Level:
         """Return the same level with the cluster ``order[i]`` numbered ``i``."""
         classifiers = [each and each.renumbered(order) for each in self.classifiers]
         return Level(
@@ -92,7 +92,7 @@ class Hierarchy:
             )
         return self.counts.index(n_clusters)
 
-    def renumbered(self, order: Array) -> "Hierarchy":
+    def renumbered(self, order: Array) -> Hierarchy:
         """Renumber the level that has as many clusters as `order` lists."""
         levels, position = list(self.levels), self.position(len(order))
         levels[position] = levels[position].renumbered(order)

@@ -138,7 +138,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
                     f"{manifest['imvc']}; this imvc reads up to {FORMAT_VERSION}. Upgrade imvc."
                 )
             yield archive, manifest
-    except (ModelFileError, PluginError, TooLargeError):
+    except ModelFileError, PluginError, TooLargeError:
         raise
     except OSError as error:
         raise ModelFileError(f"{path} cannot be opened: {error.strerror or error}.") from error

@@ -23,7 +23,7 @@ from imvc.model.keywords import parameter_routes
 from imvc.model.separation import weighted_views
 from imvc.model.training import Plan, Training
 from imvc.numerics.linalg import as_sparse, column_moments, dense, reciprocal
-from imvc.numerics.threads import Result, threaded_map
+from imvc.numerics.threads import threaded_map
 from imvc.numerics.types import Array, Matrix
 from imvc.numerics.valleys import has_few_levels
 
@@ -74,7 +74,9 @@ def pool_of(plan: Plan, data: Views, samples: Array, root: Training, fused: Run)
     compactions = [_compaction(view.values) for view in first]
 
     def compact(views: Views) -> Views:
-        return views.with_values(map(call, compactions, (view.values for view in views)))
+        return views.with_values(
+            map(call, compactions, (view.values for view in views), strict=True)
+        )
 
     if root.landmarks is None:
         blocks = [compact(first)]
@@ -103,7 +105,7 @@ def labels_of(run: Run, root: Training, data: Views, samples: Array, seed: int) 
     return labels[samples]
 
 
-def _mapped(
+def _mapped[Result](
     stages: Sequence[Stage],
     training: Training,
     data: Views,

@@ -75,7 +75,7 @@ class Profile:
     is_whole: bool
 
     @classmethod
-    def of(cls, view: View, schema: ViewSchema) -> "Profile | None":
+    def of(cls, view: View, schema: ViewSchema) -> Profile | None:
         """Describe a view whose empty cells are still NaN; None if it shows too little."""
         if schema.means is None or view.n_observed < MIN_ROWS:
             return None
@@ -114,7 +114,7 @@ class Profile:
         """For each statistic, its column of `summary`."""
         return RowStatistics(*self.summary.T)
 
-    def updated(self, view: View) -> "Profile":
+    def updated(self, view: View) -> Profile:
         """Return this profile, widened to cover a stream's further rows."""
         if not view.n_observed:
             return self

@@ -47,7 +47,7 @@ def find_shift(profile: Profile, rows: Matrix, *, any_depth: bool = False) -> Sh
     found = row_statistics(probe, profile.centres, profile.scales)
     # Few training rows show only a part of the range.
     margins = np.array(_MARGINS) * (1 + MIN_ROWS / profile.n_rows)
-    beyond = RowStatistics(*map(_excess, found, profile.ranges, margins))
+    beyond = RowStatistics(*map(_excess, found, profile.ranges, margins, strict=True))
     if any_depth:
         beyond = beyond._replace(size=0, distance=0)
     what = next(_differences(profile, probe, found, beyond), None)

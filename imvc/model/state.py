@@ -163,7 +163,7 @@ class FittedState:
 
     def describing(
         self, data: Views, outcomes: Sequence[Matrix], rows: Array | None
-    ) -> "FittedState":
+    ) -> FittedState:
         """Return this state with results for `data`: these `rows` of the outcomes, or all."""
         parts = outcomes if rows is None else [part[rows] for part in outcomes]
         memberships, embedding, chances = parts
@@ -175,7 +175,7 @@ class FittedState:
         found = replace(found, leaves=memberships, confidences=chances)
         return replace(self, samples=found).at_level(self.n_clusters)
 
-    def at_level(self, n_clusters: int) -> "FittedState":
+    def at_level(self, n_clusters: int) -> FittedState:
         """Return this state at the level of its hierarchy that has so many clusters."""
         position = self.tree.position(n_clusters)
         level, samples = self.tree.levels[position], self.samples
@@ -188,11 +188,11 @@ class FittedState:
             self, classifiers=level.classifiers, calibration=level.calibration, samples=samples
         )
 
-    def adapted_to(self, data: Views) -> "FittedState":
+    def adapted_to(self, data: Views) -> FittedState:
         """Return this state with stages that have met the batches of `data`."""
         return replace(self, stages=list(adapted(self.stages, self.schema, data, self.seed)))
 
-    def placing(self, data: Views, *, are_new: bool = False) -> "FittedState":
+    def placing(self, data: Views, *, are_new: bool = False) -> FittedState:
         """Return this state with results for samples whose views match the schema.
 
         If they `are_new`, any that is unlike the training samples loses confidence.
@@ -214,7 +214,7 @@ class FittedState:
             outcomes[-1] = (outcomes[-1].T * typicality(excess, data.batches)).T
         return self.describing(data, outcomes, first_equal(self.schema, data, keys))
 
-    def renumbered(self, order: Array) -> "FittedState":
+    def renumbered(self, order: Array) -> FittedState:
         """Return this state with the cluster ``order[i]`` numbered ``i``."""
         if self.hierarchy is not None:
             return replace(self, hierarchy=self.hierarchy.renumbered(order)).at_level(len(order))
@@ -227,7 +227,7 @@ class FittedState:
             samples=replace(self.results, memberships=memberships),
         )
 
-    def by_size(self) -> "FittedState":
+    def by_size(self) -> FittedState:
         """Return this state with the clusters of every level numbered from the largest down."""
         if (hierarchy := self.hierarchy) is None:
             return self.renumbered(largest_first(self.results.memberships))

@@ -87,7 +87,7 @@ def _completed(stage: Stage, views: Views, result: Any) -> Views:
         filled[old.rows] = False if old.filled is None else old.filled
         return replace(new, filled=filled)
 
-    return replace(views, views=tuple(map(marked, views, result)), source=None)
+    return replace(views, views=tuple(map(marked, views, result, strict=True)), source=None)
 
 
 def _checked_consensus(stage: Stage, value: Any, result: object) -> Consensus:

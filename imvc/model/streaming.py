@@ -59,7 +59,7 @@ def _refuse_batches(stages: Sequence[Stage], chunk: Views) -> None:
 
 
 def _updated(state: FittedState, chunk: Views) -> FittedState:
-    schema = list(map(ViewSchema.updated, state.schema, chunk))
+    schema = list(map(ViewSchema.updated, state.schema, chunk, strict=True))
     converted, n_seen = convert(schema, chunk), state.n_samples_seen
     run = fit_stages(state.stages, converted, state.n_clusters, (state.seed, n_seen), more=True)
     standing = state.classifiers if chunk.n_samples < _MIN_CLUSTER_SIZE * state.n_clusters else ()

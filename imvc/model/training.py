@@ -40,7 +40,7 @@ class Plan:
             stage.check_params()
         check_value("landmarks", Count | None, self.landmarks)
 
-    def suited_to(self, data: Views) -> "Plan":
+    def suited_to(self, data: Views) -> Plan:
         """Return this plan with the preparations and the batch correction that `data` asks for."""
         stages = with_correction(with_preparations(self.stages, data), data)
         check_chain(stages, data)
@@ -64,7 +64,7 @@ class Training:
     landmarks: Array | None
 
     @classmethod
-    def of(cls, plan: Plan, data: Views, landmarks: Array | None, n_clusters: int) -> "Training":
+    def of(cls, plan: Plan, data: Views, landmarks: Array | None, n_clusters: int) -> Training:
         """Convert and order these `landmarks` of the data, or all of it."""
         sample = data.between(0, data.n_samples) if landmarks is None else data.take(landmarks)
         for stage in plan.stages:

@@ -22,7 +22,7 @@ class Voters:
     embedding: Matrix
 
     @classmethod
-    def of(cls, features: Views, memberships: Array, embedding: Matrix) -> "Voters":
+    def of(cls, features: Views, memberships: Array, embedding: Matrix) -> Voters:
         """Keep the samples of a fit."""
         kept = [(v.values, v.rows) if v.kind is Kind.FEATURES else None for v in features]
         return cls(kept, memberships, embedding)

@@ -54,7 +54,7 @@ class Edges:
 
     def products(self, left: Matrix, right: Matrix) -> Array:
         """Return the entries of ``left @ right.T`` that lie on the edges."""
-        if sparse.issparse(left):
+        if not isinstance(left, np.ndarray):
             return np.asarray(left[self.starts].multiply(right[self.ends]).sum(axis=1))
         if self.n_nodes**2 <= 30 * len(self):
             return (left @ right.T).take(self._keys)

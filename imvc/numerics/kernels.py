@@ -49,7 +49,7 @@ class FactoredKernel(NDArrayOperatorsMixin):
         return len(self), len(self)
 
     @property
-    def T(self) -> "FactoredKernel":  # noqa: N802
+    def T(self) -> FactoredKernel:  # noqa: N802
         """The kernel itself, which is symmetric."""
         return self
 

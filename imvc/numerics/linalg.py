@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from scipy import sparse
 
-from imvc.numerics.threads import Result, idle_threads, run_blocks, threaded_map
+from imvc.numerics.threads import idle_threads, run_blocks, threaded_map
 from imvc.numerics.types import Array, Matrix, Sparse
 
 TINY = 1e-30
@@ -128,7 +128,9 @@ def multiply(matrix: Any, block: Array) -> Array:
     return product
 
 
-def each_row_block(function: Callable[[slice], Result], shape: tuple[int, ...]) -> list[Result]:
+def each_row_block[Result](
+    function: Callable[[slice], Result], shape: tuple[int, ...]
+) -> list[Result]:
     """Return `function` of blocks of a matrix's rows that fit the cache. Threads share them."""
     return run_blocks(function, shape[0], max(_MIN_BLOCK_ROWS, 4 * _BLOCK_CELLS // shape[1]))
 

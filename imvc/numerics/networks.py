@@ -95,7 +95,7 @@ class Network:
             rows = _ACTIVATIONS[layer.activation](rows)
         return rows
 
-    def __add__(self, following: "Network") -> "Network":
+    def __add__(self, following: Network) -> Network:
         return Network(self.layers + following.layers)
 
     def parameters(self) -> list[Tensor]:
@@ -104,7 +104,7 @@ class Network:
         norms = [layer.norm for layer in self.layers if layer.norm]
         return linear + [tensor for norm in norms for tensor in (norm.gain, norm.shift)]
 
-    def frozen(self) -> "Network":
+    def frozen(self) -> Network:
         """Return a copy that training leaves alone, with batch normalisation folded in."""
         layers = []
         for layer in self.layers:
@@ -121,7 +121,7 @@ class Network:
         ]
 
     @classmethod
-    def restore(cls, exported: Any, tensor: Callable[[Array], Tensor]) -> "Network":
+    def restore(cls, exported: Any, tensor: Callable[[Array], Tensor]) -> Network:
         """Rebuild what `export` returned."""
         return cls([Layer(tensor(weight), tensor(bias), name) for weight, bias, name in exported])
 
@@ -136,7 +136,7 @@ class Network:
         hidden: Activation = "relu",
         output: Activation = "linear",
         batch_norm: bool = False,
-    ) -> "Network":
+    ) -> Network:
         """Return untrained networks. A size is one width for all views, or a list of widths."""
         layers = []
         for depth, (n_in, n_out) in enumerate(pairwise(sizes), start=2):

@@ -12,12 +12,9 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # With fewer samples, a step of a solver is over before another thread has woken.
 THREADS_FROM = 1_000
@@ -31,7 +28,7 @@ class _Helpers(ThreadPoolExecutor):
         super().__init__(max(size, 1), initializer=lambda: blas().limit(limits=1))
         self.size, self.tasks = size, set[Future[Any]]()
 
-    def offer(self, function: Callable[[Item], Result], item: Item) -> Future[Result]:
+    def offer[Item, Result](self, function: Callable[[Item], Result], item: Item) -> Future[Result]:
         future = self.submit(copy_context().run, function, item)
         self.tasks.add(future)
         future.add_done_callback(self.tasks.discard)
@@ -76,9 +73,9 @@ def idle_threads() -> int:
     return 0 if helpers is None else max(helpers.size - len(helpers.tasks), 0)
 
 
-def threaded_map(
+def threaded_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], *, when: bool = True
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Like `map`, sharing the items with whichever of `own_threads` are idle. It may be nested.
 
     Threads gain only while NumPy or SciPy compute, so `when` can rule them out for small work.
@@ -105,7 +102,7 @@ def threaded_map(
         wait([future for future in (*begun, *futures) if not future.cancel()])
 
 
-def run_blocks(function: Callable[[slice], Result], length: int, step: int) -> list[Result]:
+def run_blocks[Result](function: Callable[[slice], Result], length: int, step: int) -> list[Result]:
     """Return `function` of each run of `step` positions out of `length`, by `threaded_map`."""
     blocks = (slice(start, min(start + step, length)) for start in range(0, length, step))
     return list(threaded_map(function, blocks))

@@ -1,15 +1,15 @@
 """Names for array types."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 """A NumPy array."""
 
-Sparse: TypeAlias = csr_array
+type Sparse = csr_array
 """A SciPy CSR array."""
 
-Matrix: TypeAlias = Array | Sparse
+type Matrix = Array | Sparse
 """A two-dimensional NumPy array or a SciPy CSR array."""

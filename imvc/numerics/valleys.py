@@ -135,7 +135,7 @@ def _lines(points: Array, tree: Array) -> tuple[Array, Array, Array]:
     for left, right in pairs.tolist():
         members.append(members[left] + members[right])
     last = pairs[-min(_N_LINES, max(n // 8, 2)) :]
-    sides = np.zeros((2, len(last), n), dtype=bool)
+    sides: Array = np.zeros((2, len(last), n), dtype=bool)
     for line, pair in enumerate(last):
         sides[0, line, members[pair[0]]] = sides[1, line, members[pair[1]]] = True
     starts, ends = (weighted_means(points, side.T.astype(float)) for side in sides)

@@ -83,7 +83,7 @@ class Analysis:
         names = [*read.table.columns, *(read.follow_up.columns if read.follow_up else ())]
         return [name for name in names if name.casefold() in features]
 
-    def annotate(self, annotations: Any, show: Names = None) -> "Analysis":
+    def annotate(self, annotations: Any, show: Names = None) -> Analysis:
         """Return this analysis with other annotations. The parameters are those of `analyze`."""
         labels, read = annotated(self.model, annotations)
         outcome = survival(self.model, read) if read.follow_up else None

@@ -78,7 +78,7 @@ class Digest:
         path.write_text(json.dumps({"format": _FORMAT, **record}, separators=(",", ":")), "utf-8")
 
     @classmethod
-    def load(cls, path: Path, model: Pipeline) -> "Digest":
+    def load(cls, path: Path, model: Pipeline) -> Digest:
         """Read what `save` wrote."""
         try:
             record = json.loads(path.read_text("utf-8"))

@@ -49,7 +49,9 @@ def _clusters(analysis: Analysis) -> Finding:
     if _lacks_structure(analysis):
         detail = (choice["reason"] if choice else tested) + slices_advice(len(filled))
         return Finding(ABSENT, detail, caution=True)
-    claim = f"The {counted(sizes.sum(), 'sample')} were put in {counted(len(filled), 'cluster')}"
+    claim = (
+        f"The {counted(len(model.labels_), 'sample')} were put in {counted(len(filled), 'cluster')}"
+    )
     if 1 < len(filled) <= 5 and filled[0] < 1_000:
         claim += f", of {', '.join(f'{size:,}' for size in filled[:-1])} and {filled[-1]:,}"
     elif len(filled) > 1:

@@ -59,7 +59,7 @@ class TextTable:
             ]
         )
 
-    def within(self, width: int) -> list["TextTable"]:
+    def within(self, width: int) -> list[TextTable]:
         """Split the table by columns into parts that fit in `width` characters."""
         lines = [self.columns, *self.rows]
         widths = [max(map(len, column)) + _GUTTER for column in zip(*lines, strict=True)]

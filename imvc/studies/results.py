@@ -34,7 +34,7 @@ class StudyResults:
     runs: pd.DataFrame
 
     @classmethod
-    def read(cls, *folders: str | Path) -> "StudyResults":
+    def read(cls, *folders: str | Path) -> StudyResults:
         """Join finished result folders. Where they overlap, the last one counts."""
         return cls(read_runs(folders))
 
@@ -66,7 +66,7 @@ class StudyResults:
         """Return `tables` as LaTeX."""
         return "\n".join(table.latex() for table in self.tables(score, against))
 
-    def plot(self, score: str = "accuracy") -> "Figure":
+    def plot(self, score: str = "accuracy") -> Figure:
         """Return a figure of the score against the missing rate."""
         from imvc.studies.plot import plot_rates
 

@@ -247,7 +247,7 @@ def _arrays(value: Any) -> list[Any]:
 
 def _equal(first: Any, second: Any) -> bool:
     if isinstance(first, list | tuple):
-        return len(first) == len(second) and all(map(_equal, first, second))
+        return len(first) == len(second) and all(map(_equal, first, second, strict=True))
     return np.array_equal(first, second) if isinstance(first, np.ndarray) else first == second
 
 

@@ -183,7 +183,7 @@ def test_a_column_that_is_not_read_shows_the_decimal_mark(write):
 @pytest.mark.parametrize("form", [name for name in FORMATS if name != "geo"])
 def test_a_text_format_saved_as_a_workbook(form, assert_holds):
     rows = [each.split("\t") for each in FORMATS[form](counts()).splitlines()]
-    cells = pd.DataFrame([[int(c) if c.isdigit() else c for c in row] for row in rows])
+    cells = pd.DataFrame(dict(enumerate(int(c) if c.isdigit() else c for c in row)) for row in rows)
     cells.to_excel("x.xlsx", header=False, index=False)
     views = imvc.read("x.xlsx")
     assert_holds(views, {"x": counts()})

@@ -172,9 +172,7 @@ def breast(data_dir):
     paths = {
         name: data_dir / "breast-tcga" / f"{name}.csv" for name in ("mrna", "mirna", "protein")
     }
-    frames = {
-        n: pd.read_csv(p, index_col=0, float_precision="round_trip") for n, p in paths.items()
-    }
+    frames = {n: pd.read_csv(p, index_col=0) for n, p in paths.items()}
     return frames, partition(imvc.read(paths.values()))
 
 

@@ -1,6 +1,3 @@
-import os
-from unittest.mock import patch
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,12 +6,9 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import imvc
-
-# Beside anndata's array_api_compat, scikit-learn 1.6 imports its checks only with this variable.
-with patch.dict(os.environ, SCIPY_ARRAY_API="1"):
-    from sklearn.utils.estimator_checks import parametrize_with_checks
 
 pytestmark = pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
 

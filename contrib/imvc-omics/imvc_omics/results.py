@@ -1,6 +1,6 @@
 """What `mofa` and `wnn` learn beside the clusters, as labelled tables."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -8,8 +8,6 @@ import imvc
 from imvc.numerics.linalg import reciprocal
 from imvc_omics.mofa import Mofa
 from imvc_omics.wnn import Wnn
-
-Fitted = TypeVar("Fitted", bound=imvc.Stage)
 
 _REDUCTIONS = ("pca", "adaptive-scores", "local-whitening", "network-inputs")
 
@@ -64,7 +62,7 @@ def sample_weights(model: imvc.Pipeline) -> pd.DataFrame:
     return table.loc[given[given.isin(ids)]]
 
 
-def _stage(model: imvc.Pipeline, kind: type[Fitted]) -> Fitted:
+def _stage[Fitted: imvc.Stage](model: imvc.Pipeline, kind: type[Fitted]) -> Fitted:
     for stage in model.stages_:
         if isinstance(stage, kind):
             return stage

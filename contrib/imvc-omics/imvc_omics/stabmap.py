@@ -61,7 +61,7 @@ class StabMap(imvc.Fusion):
     def _side_by_side(self, scores: list[Array]) -> imvc.Consensus:
         return imvc.Consensus(embedding=(np.hstack(scores) - self.offsets_) * self.factors_)
 
-    def _learn(self, table: "_Table", pattern: Array, rank: int) -> dict[str, Any]:
+    def _learn(self, table: _Table, pattern: Array, rank: int) -> dict[str, Any]:
         rows = table.cells(table.mask[:, pattern].all(axis=1), pattern)
         means = rows.mean(axis=0)
         rows = rows - means
@@ -81,7 +81,7 @@ class StabMap(imvc.Fusion):
             scores, placed = self._place(table, reference)
         return reference
 
-    def _place(self, table: "_Table", reference: dict[str, Any]) -> tuple[Array, Array]:
+    def _place(self, table: _Table, reference: dict[str, Any]) -> tuple[Array, Array]:
         """Return the samples' scores in a reference, and which of them could be placed."""
         pattern, gram, axes = reference["views"], reference["gram"], reference["axes"]
         scores, cross = np.zeros((len(table.mask), axes.shape[1])), gram @ axes

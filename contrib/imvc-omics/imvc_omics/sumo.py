@@ -112,7 +112,7 @@ class Sumo(imvc.Fusion):
         context.iterate(step, max_iter=self.max_iter, tol=self.tol)
         # The worst run keeps a trace of weight, for the samples that all others leave out.
         weights = (errors.max() - errors) / (np.ptp(errors) or 1) + 1e-3
-        votes = sparse.hstack(list(map(_votes, runs.factors, weights)), format="csr")
+        votes = sparse.hstack(list(map(_votes, runs.factors, weights, strict=True)), format="csr")
         sizes, axes = principal_axes(votes, k)
         return imvc.Consensus(embedding=votes @ (axes * reciprocal(sizes)))
 

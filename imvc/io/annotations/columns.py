@@ -65,7 +65,7 @@ class Column:
     is_declared: bool = False
 
     @classmethod
-    def of(cls, name: str, numbers: Array, words: Array, is_declared: bool) -> "Column":
+    def of(cls, name: str, numbers: Array, words: Array, is_declared: bool) -> Column:
         """Build a column in which each word has one spelling, and "unknown" is an empty cell."""
         counts = pd.Series(words[words != ""]).value_counts()
         first: dict[str, str] = {}

@@ -58,7 +58,7 @@ class Annotations:
     notes: tuple[str, ...]
     batch: Array | None = None
 
-    def take(self, rows: Array) -> "Annotations":
+    def take(self, rows: Array) -> Annotations:
         """Return the annotations of the samples at these positions."""
         old = self.follow_up
         new = old and replace(old, time=old.time[rows], event=old.event[rows])

@@ -259,7 +259,7 @@ def _indexed(
     lists = [np.ravel(each).astype(np.intp) for each in index]
     are_flags = all(len(each) > 1 and np.isin(each, (0, 1)).all() for each in lists)
     present = [np.flatnonzero(each) if are_flags else each - 1 for each in lists]
-    n_samples = known[0] if known else max(each.max(initial=0) for each in present) + 1
+    n_samples = known[0] if known else max(int(each.max(initial=0)) for each in present) + 1
     known[:] = known or [n_samples]
     padded = []
     for table, rows in zip(tables, present, strict=True):

@@ -32,7 +32,7 @@ class AnnotatedFile(ResultFile):
             raise missing_extra(f"Writing {path}", "hdf5") from error
         self.is_multimodal = library == "mudata"
 
-    def check(self, shapes: Mapping[Path, Any], views: "Views") -> None:
+    def check(self, shapes: Mapping[Path, Any], views: Views) -> None:
         """Note the files behind the views, and refuse views that this file cannot hold."""
         # A mask or a manifest holds no view.
         self.sources = [path for path, held in shapes.items() if held]
@@ -44,7 +44,7 @@ class AnnotatedFile(ResultFile):
                 f"Some samples lack a view, which {self.path.name} cannot show. Name an .h5mu file."
             )
 
-    def write(self, model: "Pipeline", views: "Views") -> None:
+    def write(self, model: Pipeline, views: Views) -> None:
         """Write the input with the results of a model that describes `views`."""
         from imvc.inputs.cells import text_array
         from imvc.io.results.annotated import add_results
@@ -73,7 +73,7 @@ class AnnotatedFile(ResultFile):
             return None
         return mudata.MuData({name: anndata.read_h5ad(path) for name, path in named.items()})
 
-    def _of_views(self, views: "Views") -> Any:
+    def _of_views(self, views: Views) -> Any:
         if not self.is_multimodal:
             data = _as_anndata(views.views, views)
         else:
@@ -91,7 +91,7 @@ class AnnotatedFile(ResultFile):
         return data
 
 
-def _as_anndata(parts: Sequence["View"], views: "Views") -> Any:
+def _as_anndata(parts: Sequence[View], views: Views) -> Any:
     """Put views that have the same samples side by side, as Cell Ranger does."""
     import anndata
     import numpy as np

@@ -56,7 +56,7 @@ def read_run(folder: Path) -> dict[str, Any]:
     """Return a result's run.json; nothing, if it is absent or not a record."""
     try:
         record = json.loads((folder / "run.json").read_text("utf-8"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return record if isinstance(record, dict) else {}
 

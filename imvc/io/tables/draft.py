@@ -21,7 +21,7 @@ class Labels:
 
     cells: Array
 
-    def overlap(self, other: "Labels") -> float:
+    def overlap(self, other: Labels) -> float:
         """Return the share of the shorter side that the longer one has too, however spelt."""
         short, long = sorted((self, other), key=lambda labels: len(labels.cells))
         if not len(short.cells):

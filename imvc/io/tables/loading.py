@@ -63,7 +63,7 @@ def read_tables(
     ]
     if like:
         matched = find_views(like, grids, range(len(grids)), len(grids))
-        grids = list(map(ViewSchema.prepare, matched, grids))
+        grids = list(map(ViewSchema.prepare, matched, grids, strict=True))
     for grid in grids:
         if not grid.values.shape[0] and not like:
             raise DataError(f"{grid.label} is empty: it has no samples. Leave it out.")

@@ -37,7 +37,7 @@ class _Evidence:
     rows: Look
 
     @classmethod
-    def of(cls, draft: Draft) -> "_Evidence":
+    def of(cls, draft: Draft) -> _Evidence:
         name = draft.row_title
         if names_features(name):
             corner = 2

@@ -31,7 +31,8 @@ class Merit:
             (_Scatter(model.values[:, :_N_DIRECTIONS], ridge), view.rows)
             for model, view, ridge in zip(refiner.models, refiner.views, ridges, strict=True)
         ]
-        self.joint = _Scatter(joint[:, : max(_N_DIRECTIONS, 2 * self.k)], self.shares @ ridges)
+        mean_ridge = float(self.shares @ ridges)
+        self.joint = _Scatter(joint[:, : max(_N_DIRECTIONS, 2 * self.k)], mean_ridge)
 
     def __call__(self, labels: Array) -> tuple[int, float]:
         """Return the number of clusters that have members, and then the merit."""

@@ -10,7 +10,7 @@ from imvc import View, Views
 from imvc.numerics.graphs import neighbor_graph
 from imvc.numerics.linalg import TINY, dense, row_squares, scatter_rows, stochastic_rows
 from imvc.numerics.neighbors import nearest_neighbors
-from imvc.numerics.threads import THREADS_FROM, Result, threaded_map
+from imvc.numerics.threads import THREADS_FROM, threaded_map
 from imvc.numerics.types import Array, Matrix, Sparse
 
 N_PROBE_SAMPLES = 800
@@ -19,7 +19,9 @@ _N_DIRECTIONS = 10
 FULL_AGREEMENT = 0.25
 
 
-def each_of(function: Callable[[Any], Result], items: Iterable[Any], views: Views) -> list[Result]:
+def each_of[Result](
+    function: Callable[[Any], Result], items: Iterable[Any], views: Views
+) -> list[Result]:
     """Map `function` over `items`, on several threads if the samples are many."""
     return list(threaded_map(function, items, when=views.n_samples >= THREADS_FROM))
 

@@ -203,7 +203,9 @@ class Prepare(Representation):
         return self.apply(views)
 
     def apply(self, views: Views) -> Views:
-        return views.with_values(map(prepared, (v.values for v in views), self.preparations_))
+        return views.with_values(
+            map(prepared, (v.values for v in views), self.preparations_, strict=True)
+        )
 
 
 def names_by_view(setting: Setting, views: Views, others: str = "auto") -> list[str]:

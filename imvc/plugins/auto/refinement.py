@@ -126,7 +126,7 @@ class Refine(Assignment):
             points = mixed(points, memberships, mask, self.mixing_)
         return consensus.replace(memberships=memberships, coordinates=points)
 
-    def _refiner(self, consensus: Consensus, context: Context) -> "Refiner":
+    def _refiner(self, consensus: Consensus, context: Context) -> Refiner:
         views, weights = consensus.views, consensus.view_weights
         context.require_memory(40.0 * max(view.n_features for view in views) ** 2)
         weights = np.ones(len(views)) if weights is None else weights / np.max(weights)

@@ -59,7 +59,7 @@ class AdaptiveScores(Representation):
         pairs = zip(options, map(views.batches_in, views), strict=True)
         rated = [[_within_batches(option, groups) for option in each] for each, groups in pairs]
         picks, graphs = _choose(rated, views)
-        chosen, within = ([*map(getitem, each, picks)] for each in (options, rated))
+        chosen, within = ([*map(getitem, each, picks, strict=True)] for each in (options, rated))
         scores = _as_features(views, [option.scores for option in within])
         weights = view_weights(within, smoothness(probe_samples(scores), graphs), contexts[0].rng)
         if len(views.batches) > 1:
@@ -76,7 +76,7 @@ class AdaptiveScores(Representation):
         return self._handing_on(scores, views, [option.counts for option in chosen])
 
     def apply(self, views: Views) -> Views:
-        scores, counts = zip(*map(encode, views, self.encoders_), strict=True)
+        scores, counts = zip(*map(encode, views, self.encoders_, strict=True), strict=True)
         return self._handing_on(_as_features(views, scores), views, counts)
 
     def _handing_on(self, scores: Views, views: Views, counts: Any) -> Views:
@@ -132,7 +132,7 @@ def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[int], lis
         shared = np.array([graph.multiply(total - own).sum() for graph in rivals])
         shared[0] = _CLEAR_LEAD * shared[0] + 1e-9
         picks.append(int(shared.argmax()))
-    return picks, [*map(getitem, graphs, picks)]
+    return picks, [*map(getitem, graphs, picks, strict=True)]
 
 
 def _as_features(views: Views, scores: Any) -> Views:

@@ -94,7 +94,7 @@ def by_valleys(joint: Array, k: int) -> Array | None:
         members = members[found == np.bincount(found).argmax()]
     if groups.max() + 1 < max(k, 2):
         return None
-    centres = weighted_means(joint, one_hot(groups, groups.max() + 1))
+    centres = weighted_means(joint, one_hot(groups, int(groups.max()) + 1))
     return cut_tree(average(centres), k).ravel()[groups]
 
 
@@ -107,7 +107,7 @@ def _cut(space: Matrix, k: int, rng: np.random.Generator, n_init: int = 1) -> Ar
 
 def _merged(graph: Matrix, parts: Array, k: int, gain: Gain) -> Array:
     _, parts = np.unique(parts, return_inverse=True)
-    return merge_parts(flows_between(graph, parts, parts.max() + 1), k, gain)[parts]
+    return merge_parts(flows_between(graph, parts, int(parts.max()) + 1), k, gain)[parts]
 
 
 def _mixture(scores: Array, coverage: Array, k: int, rng: np.random.Generator) -> Array:

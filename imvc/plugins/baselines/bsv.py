@@ -66,7 +66,7 @@ class BestSingleView(Fusion):
         self.means_ = [view.values.sum(axis=0)[None] / view.n_observed for view in views]
         own = [self._cluster(views, position, context) for position in range(len(views))]
         if self.view is None:
-            self.chosen_ = int(np.argmax(list(map(_silhouette, views, own))))
+            self.chosen_ = int(np.argmax(list(map(_silhouette, views, own, strict=True))))
         else:
             self.chosen_ = views.names.index(views[self.view].name)
         context.explain(views[self.chosen_], "chosen as the single view")

@@ -60,6 +60,6 @@ class Cotrain(Fusion):
                 projected_embedding(view.values, np.hstack(before[:v] + before[v + 1 :]), k)
                 for v, view in enumerate(views)
             ]
-            change = 1 - float(np.mean(list(map(overlap, before, bases)))) / k
+            change = 1 - float(np.mean(list(map(overlap, before, bases, strict=True)))) / k
             context.record(done + 1, self.n_rounds, change=change)
         return Consensus(embedding=np.hstack([unit_rows(basis) for basis in bases]))

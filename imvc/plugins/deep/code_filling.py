@@ -60,7 +60,7 @@ class CodeFill(Completion):
                     filled[view] = filled[view] + scatter_rows(rows, wanting, len(mask))
                     known[wanting, view] = True
             if np.array_equal(known, mask):
-                filled = list(map(_with_mean, filled, ~known.T, self.means_))
+                filled = list(map(_with_mean, filled, ~known.T, self.means_, strict=True))
                 break
         return views.completed(filled)
 

@@ -65,7 +65,9 @@ class Daimc(SharedFactor):
         sums = state.factor.sum(axis=0)
         state.factor = state.factor * reciprocal(sums)
         state.bases = [basis * sums[:, None] for basis in state.bases]
-        state.auxiliary = list(map(self.solve_regression, state.bases, state.auxiliary))
+        state.auxiliary = list(
+            map(self.solve_regression, state.bases, state.auxiliary, strict=True)
+        )
 
     def solve_regression(self, basis: Array, previous: Array) -> Array:
         """Take one reweighted least-squares step for B_v; the first is nearly unpenalised."""

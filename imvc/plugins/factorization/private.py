@@ -34,7 +34,7 @@ class PrivateState:
     auxiliary: Any = None
 
     @classmethod
-    def of(cls, targets: list[Target], consensus: Array, bases: list[Any]) -> "PrivateState":
+    def of(cls, targets: list[Target], consensus: Array, bases: list[Any]) -> PrivateState:
         """Start every factor at `consensus`, with its rows tied as they are weighted."""
         factors = [consensus[target.rows] for target in targets]
         return cls(targets, [target.weights for target in targets], factors, bases, consensus)
@@ -114,7 +114,7 @@ class PrivateFactors(Fusion):
             for view, (gram, projected) in enumerate(zip(grams, projections, strict=True)):
                 state.factors[view] = self.solve_factor(state, view, gram, projected)
             state.average()
-        return sum(map(Target.loss, state.targets, state.factors, grams, projections))
+        return sum(map(Target.loss, state.targets, state.factors, grams, projections, strict=True))
 
     def solve(self, state: PrivateState, context: Context) -> PrivateState:
         """Step until the objective settles."""

@@ -22,7 +22,7 @@ class SharedState:
     auxiliary: Any = None
 
     @classmethod
-    def of(cls, views: Views, factor: Array) -> "SharedState":
+    def of(cls, views: Views, factor: Array) -> SharedState:
         """Start from `factor`, with bases of zeros."""
         bases = [np.zeros((factor.shape[1], view.n_features)) for view in views]
         return cls([Target(view) for view in views], factor, bases)

@@ -23,11 +23,11 @@ class Moments(NamedTuple):
     cross: Array
     squared_norm: float
 
-    def plus(self, other: "Moments | None") -> "Moments":
+    def plus(self, other: Moments | None) -> Moments:
         """Return the moments of both sets of rows."""
-        return self if other is None else Moments(*map(operator.add, self, other))
+        return self if other is None else Moments(*map(operator.add, self, other, strict=True))
 
-    def times(self, weight: float) -> "Moments":
+    def times(self, weight: float) -> Moments:
         """Return the moments of the same rows, reweighted."""
         return Moments(weight * self.gram, weight * self.cross, weight * self.squared_norm)
 

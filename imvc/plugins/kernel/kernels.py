@@ -99,7 +99,7 @@ class LinearKernel(Representation):
 
     def memory(self, views: Views, n_clusters: int) -> float:
         widths = [self._rank(v, n_clusters) or min(v.values.shape) for v in views]
-        return 2 * sum(map(_bytes, views, widths))
+        return 2 * sum(map(_bytes, views, widths, strict=True))
 
     def _rank(self, view: View, n_clusters: int) -> int | None:
         rank = _rank_for(self.rank, view, n_clusters)

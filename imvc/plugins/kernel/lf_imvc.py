@@ -57,7 +57,7 @@ class LfImvc(Fusion):
 
         def step() -> float:
             nonlocal consensus
-            consensus = polar(reduce(np.add, map(np.matmul, partitions, rotations)))
+            consensus = polar(reduce(np.add, map(np.matmul, partitions, rotations, strict=True)))
             objective = 0.0
             for v, base in enumerate(bases):
                 rotations[v] = polar(partitions[v].T @ consensus)

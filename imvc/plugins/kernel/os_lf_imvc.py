@@ -56,7 +56,7 @@ class OsLfImvc(Fusion):
         partitions = base_partitions(views, k)
         prior = average_partition(views, k, start=shared_basis(partitions, k))
         prior = _with_constant(prior, np.ones(views.n_samples))
-        partitions = list(map(_with_constant, partitions, views.mask.T))
+        partitions = list(map(_with_constant, partitions, views.mask.T, strict=True))
         # Only the products H_v R_v matter, so each rotation is folded into its partition.
         aligned = partitions if self.init == "paper" else aligned_with(partitions, prior)
         gaps = [np.flatnonzero(~observed) for observed in views.mask.T]

@@ -20,7 +20,7 @@ class _Branch(NamedTuple):
 
     split: Any
     leaves: Array
-    children: list["_Branch"]
+    children: list[_Branch]
 
 
 def draw_tree(model: Pipeline, markers: pd.DataFrame) -> Drawing:

@@ -43,7 +43,7 @@ def test_coreg_pairwise_follows_the_published_updates(views):
     for v in [0, 1, 2] * 4:
         bases[v] = top(affinities[v] + 0.05 * sum(b @ b.T for b in bases if b is not bases[v]))
     result, trace = fit("coreg-pairwise", views, agreement=0.05, max_iter=4, tol=0)
-    assert min(map(overlap, np.hsplit(result.embedding, 3), bases)) > K - 1e-4
+    assert min(map(overlap, np.hsplit(result.embedding, 3), bases, strict=True)) > K - 1e-4
     assert np.diff(trace).min() > 0
 
 

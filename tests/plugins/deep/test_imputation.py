@@ -77,7 +77,7 @@ def run(folder, *arguments):
 
 
 def read(path):
-    return pd.read_csv(path, index_col=0, float_precision="round_trip")
+    return pd.read_csv(path, index_col=0)
 
 
 def test_the_command_writes_completed_tables_flags_and_errors(tmp_path, files):

@@ -93,7 +93,7 @@ def test_lf_imvc_follows_the_published_updates(views):
     consensus, parts = top(sum(b @ b.T for b in bases)), bases
     rotations = [polar(b.T @ consensus) for b in bases]
     for _ in range(5):
-        consensus = polar(sum(map(np.matmul, parts, rotations)))
+        consensus = polar(sum(map(np.matmul, parts, rotations, strict=True)))
         rotations = [polar(part.T @ consensus) for part in parts]
         parts = [polar(consensus @ r.T + 0.5 * b) for r, b in zip(rotations, bases, strict=True)]
     result, _ = fit("lf-imvc", views, regularization=0.5, max_iter=5, tol=0)
@@ -106,12 +106,12 @@ def test_ee_imvc_follows_the_published_updates(views, weight):
     prior = top(sum(map(zero_filled, views)) if weight else sum(p @ p.T for p in parts))
     rotations = [polar(part.T @ prior) for part in parts]
     for _ in range(5):
-        aligned = np.array(list(map(np.matmul, parts, rotations)))
+        aligned = np.array(list(map(np.matmul, parts, rotations, strict=True)))
         consensus = polar(np.tensordot(beta, aligned, 1) + weight * prior)
         rotations = [polar(part.T @ consensus) for part in parts]
         for part, rotation, seen in zip(parts, rotations, views.mask.T, strict=True):
             part[~seen] = polar(consensus[~seen] @ rotation.T)
-        beta = np.tensordot(list(map(np.matmul, parts, rotations)), consensus)
+        beta = np.tensordot(list(map(np.matmul, parts, rotations, strict=True)), consensus)
         beta /= np.linalg.norm(beta)
     result, _ = fit("ee-imvc", views, regularization=weight, max_iter=5, tol=0)
     assert overlap(result.embedding, consensus) == pytest.approx(K)

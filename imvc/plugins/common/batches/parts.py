@@ -51,7 +51,7 @@ class Parts(NamedTuple):
     variances: Array
 
     @classmethod
-    def of(cls, points: Array, signal: Signal, most: int, rng: np.random.Generator) -> "Parts":
+    def of(cls, points: Array, signal: Signal, most: int, rng: np.random.Generator) -> Parts:
         """Cut points, or a draw from many, into at most `most` parts, by their signal."""
         points = points[rng.permutation(len(points))[: _POINTS_PER_PART * most]]
         n = len(points)
