@@ -8,8 +8,9 @@ from scipy.cluster.hierarchy import fcluster, ward
 from imvc.core import progress
 from imvc.model import engine
 from imvc.model.engine import Run
+from imvc.model.latent_classes import LatentClasses, fewest_needed
 from imvc.model.separation import GraphQuality, graph_quality
-from imvc.model.training import Plan
+from imvc.model.training import Plan, Training
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import dense, one_hot
 from imvc.numerics.partitions import weighted_means
@@ -23,26 +24,28 @@ _ALWAYS_TRIED = 12
 _GROWTH, _FALLEN_TO = 1.4, 0.85
 
 
-def refined_quality(plan: Plan, fused: Run, start: Array) -> GraphQuality:
-    """Have the last stage refine some labels, and score the result."""
+def refined(plan: Plan, fused: Run, start: Array) -> tuple[Array, GraphQuality]:
+    """Have the last stage refine some labels; return the new ones, and their score."""
     used, start = np.unique(start, return_inverse=True)
     (run,) = engine.walk(plan.stages, fused, len(used), [plan.seed], start=start)
-    return graph_quality(run.features, run.value)
+    return run.value.memberships.argmax(axis=1), graph_quality(run.features, run.value)
 
 
 def score_cuts(
-    plan: Plan, fused: Run, counts: Sequence[int] | None, n_distinct: int
+    plan: Plan, training: Training, fused: Run, counts: Sequence[int] | None
 ) -> dict[int, GraphQuality]:
     """Score refined cuts of Ward's tree of the embedding, by their numbers of clusters.
 
     Without `counts`, the numbers grow until the score has clearly fallen, and then close in on the
-    best.
+    best. With a discrete view, more clusters than its `LatentClasses` need score 0.
     """
     points = dense(fused.value.embedding)
     linked = points[: max(_N_LINKED, 4 * max(counts or [0]))]
-    limit = min(max(len(linked) // MIN_MEAN_SIZE, 2), n_distinct)
+    limit = min(max(len(linked) // MIN_MEAN_SIZE, 2), training.n_distinct)
     linkage = ward(linked) if len(linked) > 1 else None
+    classes = LatentClasses.of(training.views, fused)
     found: dict[int, GraphQuality] = {}
+    likelihoods: dict[int, Array] = {}
 
     def cut(count: int) -> Array:
         if count == 1:
@@ -52,24 +55,33 @@ def score_cuts(
         unused = np.random.default_rng(0)
         return kmeans(points, len(centres), unused, start=centres, max_iter=10).labels
 
-    def best_after(untried: Sequence[int]) -> int:
+    def try_out(untried: Sequence[int]) -> None:
         progress.report("numbers of clusters", len(found))
-        qualities = threaded_map(
-            lambda count: refined_quality(plan, fused, cut(count)),
+        results = threaded_map(
+            lambda count: refined(plan, fused, cut(count)),
             untried,
             when=len(points) >= THREADS_FROM,
         )
-        found.update(zip(untried, qualities, strict=True))
-        return best_count(found)
+        for count, (labels, quality) in zip(untried, results, strict=True):
+            found[count] = quality
+            if classes:
+                likelihoods[count] = classes.likelihoods(labels)
 
-    best = best_after(counts or range(min(2, limit), min(_ALWAYS_TRIED, limit) + 1))
-    while counts is None and (last := max(found)) < limit:
-        if found[last].score <= _FALLEN_TO * found[best].score:
+    def needed() -> int:
+        return fewest_needed(likelihoods) if likelihoods else max(found)
+
+    def scored() -> dict[int, GraphQuality]:
+        most = needed()
+        return {k: each if k <= most else each._replace(score=0.0) for k, each in found.items()}
+
+    try_out(counts or range(min(2, limit), min(_ALWAYS_TRIED, limit) + 1))
+    while counts is None and (last := max(found)) < min(limit, 2 * needed()):
+        if found[last].score <= _FALLEN_TO * found[best_count(found)].score:
             break
-        best = best_after(sorted({min(int(last * _GROWTH**step), limit) for step in (1, 2)}))
-    while counts is None and (untried := _midpoints(sorted(found), best)):
-        best = best_after(untried)
-    return found
+        try_out(sorted({min(int(last * _GROWTH**step), limit) for step in (1, 2)}))
+    while counts is None and (untried := _midpoints(sorted(found), best_count(scored()))):
+        try_out(untried)
+    return scored()
 
 
 def best_count(found: dict[int, GraphQuality]) -> int:

@@ -18,7 +18,7 @@ from scipy.cluster.hierarchy import cut_tree
 from imvc.core.data import Views
 from imvc.core.stages import Stage
 from imvc.model import engine
-from imvc.model.cuts import best_count, refined_quality, score_cuts
+from imvc.model.cuts import best_count, refined, score_cuts
 from imvc.model.division import Pool, Tree, grow_tree
 from imvc.model.engine import Run
 from imvc.model.fitting import finish
@@ -72,11 +72,11 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
         pool = pool_of(plan, data, samples, root, fused)
         return pool, grow_tree(pool, np.zeros(len(samples), dtype=np.intp))
 
-    both: list[Any] = [divide, partial(score_cuts, plan, fused, counts, root.n_distinct)]
+    both: list[Any] = [divide, partial(score_cuts, plan, root, fused, counts)]
     (pool, tree), found = threaded_map(call, both, when=len(samples) >= THREADS_FROM)
     best, by_valleys = best_count(found), False
     if tree.n_leaves > 1 and (counts is None or tree.n_leaves in counts):
-        own = refined_quality(plan, fused, tree.leaves[places[root.samples]])
+        _, own = refined(plan, fused, tree.leaves[places[root.samples]])
         if by_valleys := _leaves_win(own, found[best], are_fewer=tree.n_leaves < best):
             best, found[tree.n_leaves] = tree.n_leaves, own
 
