@@ -26,7 +26,7 @@ from imvc.model.pattern_check import warn_of_pattern
 from imvc.model.pipeline import Pipeline, draw_seed
 from imvc.model.separation import quality
 from imvc.model.training import Plan
-from imvc.model.tree_search import builds_tree, search_tree
+from imvc.model.tree_search import Winner, builds_tree, search_tree
 from imvc.numerics.threads import own_threads
 
 MAX_DEFAULT_COUNT = 15
@@ -45,7 +45,9 @@ _TREE_RULE = (
     f"The highest score wins: agreement × clarity × cohesion × √entropy. {_AGREEMENT}, {_CLARITY}, "
     f"cohesion how much less than chance the neighbour graph is cut, {_ENTROPY} With a single "
     "view, clarity is squared. Groups that density valleys separate, each found in its parent's "
-    "own principal components, also win if they are no fewer and cut little more of the graph."
+    "own principal components, also win if they are no fewer and cut little more of the graph. "
+    "Groups that enclose one another win whatever their score. With a discrete view, a cut scores "
+    "0 if fewer clusters predict the values as well."
 )
 
 
@@ -110,7 +112,9 @@ def choose_k(
     The default method builds a tree. Its best level is the groups that density valleys separate, or
     the cut with the highest ``agreement * clarity * cohesion * sqrt(entropy)``. Any other method is
     fitted with each number, and the highest ``agreement**2 * clarity * sqrt(entropy)`` wins. With a
-    single view, ``clarity`` is squared in both. The smaller number wins a tie.
+    single view, ``clarity`` is squared in both. The smaller number wins a tie. In a tree, rings
+    win whatever their score, and with a discrete view a cut scores 0 if fewer clusters
+    predict the values as well.
 
     ``agreement`` is that of `view_contributions`, averaged by contribution. ``clarity`` is the
     share of samples that lie, towards every other cluster, nearer their own centre than the
@@ -158,9 +162,13 @@ def _best_level(model: Pipeline, data: Views, counts: list[int] | None) -> _Outc
         Plan(model.build_stages(), model.landmarks, model.random_state), data, counts
     )
     best, levels = found.state.n_clusters, found.state.tree.counts
-    reason = "Density valleys separate that many groups."
-    if not found.by_valleys:
-        reason = _reason(found.table["score"], best, is_bounded=counts is not None)
+    match found.winner:
+        case Winner.VALLEYS:
+            reason = "Density valleys separate that many groups."
+        case Winner.RINGS:
+            reason = "The neighbour graph falls into that many groups, one within another."
+        case Winner.CUT:
+            reason = _reason(found.table["score"], best, is_bounded=counts is not None)
     if len(levels) > 1:
         reason += f" The tree has {len(levels)} levels, from {levels[0]} to {levels[-1]} clusters."
     return model.with_state(found.state).set_params(n_clusters=best), found.table, reason

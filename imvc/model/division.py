@@ -67,12 +67,15 @@ class Tree:
         return len(self.links) + 1
 
 
-def grow_tree(pool: Pool, top: Array) -> Tree:
+def grow_tree(pool: Pool, top: Array, *, divides: bool = True) -> Tree:
     """Analyse each of the clusters `top` on its own samples, and again each part that is found.
 
-    The leaves come in the order of the clusters that they lie in.
+    The leaves come in the order of the clusters that they lie in. Unless it `divides`, they
+    are those clusters.
     """
     waiting, leaves = _groups(np.arange(len(top)), top), list[Array]()
+    if not divides:
+        return _linked(pool, waiting, top)
     while waiting:
         progress.report("subclusters", len(leaves), len(leaves) + len(waiting))
         waiting.sort(key=len, reverse=True)

@@ -2,11 +2,13 @@
 
 Two kinds of partition compete. One is the leaves that `grow_tree` finds in all the samples. The
 others cut the embedding into 2, 3, ... clusters, since real classes often touch. If one of those
-wins, its clusters are divided in turn, which gives finer levels. The choice has no random start.
+wins, its clusters are divided in turn, which gives finer levels. Rings, which neither kind follows,
+go before both.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 from operator import call
 from typing import Any
@@ -23,6 +25,7 @@ from imvc.model.division import Pool, Tree, grow_tree
 from imvc.model.engine import Run
 from imvc.model.fitting import finish
 from imvc.model.pooling import labels_of, pool_of, pooled_samples
+from imvc.model.rings import find_rings
 from imvc.model.separation import GraphQuality
 from imvc.model.state import FittedState
 from imvc.model.training import Plan, Training, choose_training
@@ -39,13 +42,21 @@ _MIN_LEAF_LANDMARKS = 40
 _FINER_POWER, _FINER_NEEDS = 0.4, 0.93
 
 
+class Winner(Enum):
+    """The kind of partition that became the best level."""
+
+    CUT = auto()
+    VALLEYS = auto()
+    RINGS = auto()
+
+
 @dataclass(frozen=True, eq=False)
 class Search:
     """A fit at the best level, the `GraphQuality` of each number tried, and which kind won."""
 
     state: FittedState
     table: pd.DataFrame
-    by_valleys: bool
+    winner: Winner
 
 
 def builds_tree(stages: Sequence[Stage]) -> bool:
@@ -74,17 +85,22 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
 
     both: list[Any] = [divide, partial(score_cuts, plan, root, fused, counts)]
     (pool, tree), found = threaded_map(call, both, when=len(samples) >= THREADS_FROM)
-    best, by_valleys = best_count(found), False
-    if tree.n_leaves > 1 and (counts is None or tree.n_leaves in counts):
+    best, winner = best_count(found), Winner.CUT
+    if rings := find_rings(plan, fused, found):
+        best, winner = max(rings), Winner.RINGS
+        found |= rings
+    elif tree.n_leaves > 1 and (counts is None or tree.n_leaves in counts):
         _, own = refined(plan, fused, tree.leaves[places[root.samples]])
-        if by_valleys := _leaves_win(own, found[best], are_fewer=tree.n_leaves < best):
-            best, found[tree.n_leaves] = tree.n_leaves, own
+        if _leaves_win(own, found[best], are_fewer=tree.n_leaves < best):
+            best, winner = tree.n_leaves, Winner.VALLEYS
+            found[best] = own
 
     is_fitted = False
-    if not by_valleys:
+    if winner is not Winner.VALLEYS:
         *_, run = engine.walk(plan.stages, shared, best, [plan.seed])
         top = labels_of(run, root, data, samples, plan.seed)
-        tree, n_used = grow_tree(pool, top), len(np.unique(top))
+        # The hole in a ring would pass for a valley.
+        tree, n_used = grow_tree(pool, top, divides=winner is Winner.CUT), len(np.unique(top))
         is_fitted, best = tree.n_leaves == n_used == best, n_used
     del pool
     if not is_fitted:
@@ -100,7 +116,7 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
     # Landmarks that were drawn leaf by leaf leave a wider, uniform draw nothing to add.
     state = finish(run, training, data, plan, levels, tree.links, extends=is_fitted)
     table = pd.DataFrame(found.values(), index=pd.Index(found, name="k")).sort_index()
-    return Search(state.at_level(best), table, by_valleys)
+    return Search(state.at_level(best), table, winner)
 
 
 def _leaves_win(leaves: GraphQuality, cut: GraphQuality, *, are_fewer: bool) -> bool:

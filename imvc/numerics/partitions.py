@@ -80,3 +80,8 @@ def cut_ratio(flows: Array) -> float:
     """Return the weight that runs between clusters, over what chance would give."""
     sizes = flows.sum(axis=0)
     return float((1 - flows.trace()) / max(1 - sizes @ sizes, 1e-9))
+
+
+def cuts_far_less(own: float, other: float) -> bool:
+    """Tell whether one `cut_ratio` is clearly below another."""
+    return 1.5 * own + 0.01 < other

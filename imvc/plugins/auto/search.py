@@ -3,7 +3,7 @@
 import numpy as np
 
 from imvc import Consensus, Context, Count, Kind
-from imvc.numerics.partitions import cut_ratio, flows_between
+from imvc.numerics.partitions import cut_ratio, cuts_far_less, flows_between
 from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto import starts
 from imvc.plugins.auto.merit import Merit
@@ -13,7 +13,6 @@ from imvc.plugins.auto.refinement import Refine, Refiner
 from imvc.plugins.auto.subspace import joint_components
 
 _TRIAL_ROUNDS = 4
-_CLEANER_BY = 1.5
 # The merit overrates a cut through a large cluster, which a start from valleys never makes.
 _VALLEY_CREDIT = 0.45
 _NEGLIGIBLE_WEIGHT = 0.05
@@ -91,4 +90,4 @@ def _has_levels(refiner: Refiner) -> bool:
 def _is_curved(graph: Matrix, k: int, spectral: Array, best: Array) -> bool:
     """Tell whether the spectral clusters cut far less than the `best` of the others do."""
     own, other = (cut_ratio(flows_between(graph, labels, k)) for labels in (spectral, best))
-    return len(np.unique(spectral)) == k and _CLEANER_BY * own + 0.01 < other
+    return len(np.unique(spectral)) == k and cuts_far_less(own, other)
