@@ -179,9 +179,9 @@ def _split(values: list[str] | None) -> list[str]:
     return [name for value in values or () for name in listed(value)]
 
 
-with_annotations = grouped(
-    "annotating", [*inspect.signature(Annotating).parameters.values()], Annotating
-)
+_OPTIONS = inspect.signature(Annotating).parameters
+with_annotations = grouped("annotating", [*_OPTIONS.values()], Annotating)
+with_batches = grouped("annotating", [_OPTIONS["annotations"], _OPTIONS["batch"]], Annotating)
 with_reading = grouped("reading", [inspect.signature(Inputs).parameters[n] for n in READING], dict)
 
 

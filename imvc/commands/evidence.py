@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from imvc.commands import options
+from imvc.commands.annotations import Annotating, with_batches
 from imvc.commands.cluster import Counts, fit_or_choose, parse_counts, print_choice
 from imvc.commands.inputs import Inputs, with_inputs
+from imvc.core.errors import ParameterError, examples
 from imvc.io.results.folder import ResultFolder
 from imvc.report import terminal
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from imvc.io.dataset import Dataset
+    from imvc.core.data import Views
 
 _STABILITY_FILES = ("cluster_stability.csv", "sample_stability.csv")
 _COMPARISON_FILES = ("comparison.csv", "agreement.csv", "method_labels.csv", "consensus.csv")
@@ -33,8 +35,10 @@ Output = Annotated[
 
 
 @with_inputs
+@with_batches
 def stability(
     inputs: Inputs,
+    annotating: Annotating,
     k: Counts = None,
     method: options.Method = options.DEFAULT_METHOD,
     preset: options.Preset = None,
@@ -51,12 +55,12 @@ def stability(
     With -o, writes cluster_stability.csv and sample_stability.csv.
     """
     counts = parse_counts(k)
-    folder = _folder(output, _STABILITY_FILES, force, inputs.files)
+    folder = _folder(output, _STABILITY_FILES, force, [*inputs.files, *annotating.files])
     model = options.build_model(method, preset, settings, seed)
 
     from imvc.evaluation import refits
 
-    views = _read(inputs, folder).views
+    views = _read(inputs, annotating, folder)
     with terminal.show_progress("Refitting"):
         model, choice = fit_or_choose(model, views, counts)
         found = refits.stability(model, views, runs=runs, jobs=jobs, scheduler=scheduler)
@@ -80,8 +84,10 @@ def stability(
 
 
 @with_inputs
+@with_batches
 def compare(
     inputs: Inputs,
+    annotating: Annotating,
     methods: Annotated[
         str,
         typer.Option("--methods", "-m", metavar="A,B,...", help="Method names or recipe files."),
@@ -106,10 +112,9 @@ def compare(
     With -o, writes comparison.csv, agreement.csv, method_labels.csv and consensus.csv.
     """
     counts = parse_counts(k)
-    sources = [*inputs.files, *filter(None, [labels])]
+    sources = [*inputs.files, *annotating.files, *filter(None, [labels])]
     folder = _folder(output, _COMPARISON_FILES, force, sources)
 
-    from imvc.core.errors import examples
     from imvc.evaluation import comparison
     from imvc.io.annotations.columns import as_measurement
     from imvc.io.labels import read_labels
@@ -119,7 +124,7 @@ def compare(
     truth = labels and read_labels(labels, column)
     if truth and as_measurement(column or "", list(truth.values())) is not None:
         terminal.warn(f"{labels} seems to hold a measurement, and each value counts as a class.")
-    views = _read(inputs, folder).views
+    views = _read(inputs, annotating, folder)
     if truth and (unknown := [each for each in views.sample_ids if str(each) not in truth]):
         terminal.warn(f"Not labelled in {labels}, and so not scored: {examples(unknown)}.")
     workers: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler}
@@ -144,12 +149,17 @@ def _folder(
     return None if output is None else ResultFolder(output, names, force=force, inputs=inputs)
 
 
-def _read(inputs: Inputs, folder: ResultFolder | None) -> Dataset:
+def _read(inputs: Inputs, annotating: Annotating, folder: ResultFolder | None) -> Views:
+    if annotating.annotations and not annotating.batch:
+        raise ParameterError("Here the annotations only name the batches. Add --batch COLUMN.")
+    annotating.check(inputs.files)
     with terminal.show_progress("Reading"):
         dataset = inputs.read()
+        annotating.check(dataset.shapes)
+        annotations = annotating.read(dataset.views, vars(inputs))
     if folder:
         folder.inputs += dataset.shapes
-    return dataset
+    return annotating.batched(dataset, annotations)
 
 
 def _print(table: DataFrame, title: str | None = None) -> None:

@@ -94,3 +94,25 @@ def test_tables_become_modalities(run):
     table = pd.read_csv("b.csv", index_col=0)
     np.testing.assert_allclose(new["b"].to_df().loc[table.index, table.columns], table)
     assert "--annotations" in run("cluster a.csv -k 3 --batch day -o other", 1).output
+
+
+@pytest.mark.parametrize(
+    ("command", "table", "column"),
+    [
+        ("stability", "sample_stability.csv", "cluster"),
+        ("compare -m auto,concat", "method_labels.csv", "auto"),
+    ],
+)
+def test_refits_remove_named_batches(run, cells, command, table, column):
+    cells.write("cells.h5mu")
+    days = pd.concat([each.obs["day"] for each in cells.mod.values()])
+    days[~days.index.duplicated()].to_csv("days.csv", index_label="sample")
+    command += " cells.h5mu -k 3 --runs 2 --jobs 1 --force -o out"
+
+    def agreement(options):
+        run(command + options)
+        labels = pd.read_csv(f"out/{table}", index_col=0)[column]
+        return ari(cells.obs["class"][labels.index], labels)
+
+    assert agreement(" --annotations days.csv --batch day") > 0.9 > agreement("")
+    assert "--batch" in run(f"{command} --annotations days.csv", 1).output
