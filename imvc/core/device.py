@@ -1,5 +1,6 @@
 """Where networks train."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -41,7 +42,11 @@ def torch_limits(work: float = 0) -> Iterator[None]:
     torch.set_num_threads(before if work >= _THREADS_FROM else 1)
     try:
         yield
-    except torch.cuda.OutOfMemoryError as error:
+    except RuntimeError as error:
+        # Only PyTorch's allocator has a class for it. A full device also fails CUDA's start,
+        # cuBLAS's and MPS, each in its own words.
+        if not re.search("out of memory|STATUS_ALLOC_FAILED", str(error)):
+            raise
         raise TooLargeError(
             "The GPU has run out of memory. Free it, narrow the networks, or set device=cpu."
         ) from error

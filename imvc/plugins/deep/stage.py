@@ -107,14 +107,13 @@ class DeepStage(Stage):
             48.0 * padded_width * (max(self.hidden, default=1) + self.batch_size)
         )
         self.scales_ = [learn_scale(v.values) if self.rescale else (0.0, 1.0) for v in views]
-        batcher = Batcher(views, self.scales_, device)
-        trainer = Trainer(
-            batcher, context, self.batch_size, self.noise, self.anneal, self.least_share
-        )
         sizes = [padded_width / len(views), *self.hidden, self.code_size]
         with torch_limits(len(views) * self.batch_size * float(np.dot(sizes[1:], sizes[:-1]))):
-            trained = self.train(trainer)
-        self.networks_ = {name: network.export() for name, network in trained.items()}
+            batcher = Batcher(views, self.scales_, device)
+            trainer = Trainer(
+                batcher, context, self.batch_size, self.noise, self.anneal, self.least_share
+            )
+            self.networks_ = {name: each.export() for name, each in self.train(trainer).items()}
 
     def _evaluate(self, views: Views) -> Array:
         # On the CPU in double precision, so that a sample's result depends on neither the device

@@ -142,14 +142,22 @@ def test_pmvc_cgan_takes_its_labels_from_its_own_centres(blobs):
     assert brief("pmvc-cgan", assignment="kmeans").fit(blobs[0]).stages_[-1].name == "kmeans"
 
 
-def test_a_full_device_is_reported_and_the_threads_are_given_back(blobs, monkeypatch):
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        ("baddbmm", torch.OutOfMemoryError("CUDA out of memory")),
+        ("baddbmm", RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED")),
+        ("from_numpy", torch.AcceleratorError("CUDA error: out of memory")),
+    ],
+)
+def test_a_full_device_is_reported_and_the_threads_are_given_back(blobs, monkeypatch, call, error):
     def full(*arguments):
         assert torch.get_num_threads() == 1
-        raise torch.cuda.OutOfMemoryError("CUDA out of memory")
+        raise error
 
     before = torch.get_num_threads()
     torch.set_num_threads(2)
-    monkeypatch.setattr(torch, "baddbmm", full)
+    monkeypatch.setattr(torch, call, full)
     with pytest.raises(imvc.ImvcError, match="device=cpu"):
         brief("aimc").fit(blobs[0])
     assert torch.get_num_threads() == 2
