@@ -9,6 +9,7 @@ from imvc.numerics.kernels import center_kernel, kernel_eigen
 from imvc.numerics.linalg import as_sparse, dense, row_squares, scatter_rows
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
+from imvc.plugins.auto.gaps import equalized
 from imvc.plugins.auto.normalization import (
     BY_ANGLE,
     DEPTH_NORMALIZED,
@@ -28,7 +29,7 @@ _POWERS = {"log-normalize": 0.75, "log-ratios": 0.5, "events": 0.5, "damped-tfid
 _ONE_SCALE_FLOOR = 0.5
 _SHALLOW_BELOW = 0.3
 _WIDE_ABOVE = 200
-_FAINT_BELOW = 2
+_FAINT_BELOW, _NOISE_BELOW = 2, 1.25
 
 
 class Encoding(NamedTuple):
@@ -61,6 +62,9 @@ def encodings(view: View, setting: str, width: int, context: Context) -> list[En
         scale = float(np.sqrt(0.5 / (row_squares(values).mean() or 1)))
     counts = _counts(view.values, values, scale)
     categorical = name == "events" or (scale is None and is_categorical(view.values))
+    first, reduction = next(iter(reductions.items()))
+    if scale is None and not categorical and (even := equalized(reduction)):
+        reductions = {f"{first}, with the leading components equalised": even}
     is_level, found = name in DEPTH_NORMALIZED and scale is None, []
     for action, each in reductions.items():
         encoder: Encoder = {"preparation": preparation, "counts": scale}
@@ -98,13 +102,18 @@ def _of_measurements(
             narrow = narrow._replace(weights=scatter_rows(narrow.weights, kept, n_columns))
             words = f"{len(kept)} correlated columns of {n_columns:,}, standardised"
             # A narrow table of uncorrelated columns may well hold principal components instead.
-            if n_columns > _WIDE_ABOVE:
+            if n_columns > _WIDE_ABOVE and _is_noise(np.delete(values, kept, 1), rng, floor):
                 return {words: narrow}
             found[words] = narrow
     if not mixed_units:
         gentle = components(values, _GENTLE, width, None)
         found["variances kept"] = gentle._replace(spike=standard.spike)
     return found
+
+
+def _is_noise(values: Array, rng: np.random.Generator, floor: float) -> bool:
+    """Many columns may each hold too little of the clusters to pass the screening."""
+    return components(values, _STANDARD, 10, rng, floor).spike < _NOISE_BELOW
 
 
 def _precomputed(view: View, width: int) -> Encoding:

@@ -12,6 +12,7 @@ BY_ANGLE = ("damped-tfidf", "events")
 DEPTH_NORMALIZED = ("log-normalize", "log-ratios")
 _SOFTNESS = 0.2
 _CEILING = 4
+_DWARFS = 8
 
 
 def learn_normalization(
@@ -22,12 +23,15 @@ def learn_normalization(
     In many dimensions a row's direction says more than its length, so each row is divided by
     ``sqrt(its squared length + a share of the mean)``; `by_angle`, by its length alone. Narrow
     views keep their geometry, and rows far beyond the bulk stay there, since they may be a cluster.
+    Views that lie in a few directions keep it too: there, two clusters may differ in length alone.
 
     So do deep counts, whose preparation has made them level. A dominant type lies at the centre,
     where levelling again would magnify its inner variation until it looked like several types.
     """
     padding = 0.0 if by_angle else _SOFTNESS * float(row_squares(scores).mean())
-    learned = {"padding": padding if scores.shape[1] > NARROW_UP_TO and not is_level else None}
+    is_levelled = scores.shape[1] > NARROW_UP_TO and not is_level
+    is_levelled = is_levelled and (by_angle or not _is_flat(scores))
+    learned = {"padding": padding if is_levelled else None}
     learned["ceiling"] = None if by_angle else _CEILING * float(np.median(row_squares(scores)))
     level = normalized(scores, learned | {"centre": 0, "size": 1})
     centre = level.mean(axis=0)
@@ -44,3 +48,9 @@ def normalized(scores: Array, learned: dict[str, Any]) -> Array:
     level = scale_rows(scores, factors)
     level -= learned["centre"] / learned["size"]
     return level
+
+
+def _is_flat(scores: Array) -> bool:
+    """Tell whether a few directions, as many as a narrow view has at most, dwarf the others."""
+    variances = np.linalg.eigvalsh(scores.T @ scores)[::-1][: NARROW_UP_TO + 1]
+    return bool((variances[:-1] > _DWARFS * variances[1:]).any())

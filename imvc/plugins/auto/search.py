@@ -1,5 +1,8 @@
 """Try several partitions, and keep the one that the graph and the views support best."""
 
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 
 from imvc import Consensus, Context, Count, Kind
@@ -61,6 +64,13 @@ class PartitionSearch(Refine):
                 embedding, graph, spectral, joint, coverage, k, context.rng
             )
 
+        has_levels = _has_levels(refiner)
+        counts = refiner.weights > _NEGLIGIBLE_WEIGHT
+        if (has_levels & counts).any() and (smooth := ~has_levels & counts).any():
+            # Equal levels make clumps, which draw every start that sees them.
+            others = replace(consensus.views, views=tuple(compress(consensus.views, smooth)))
+            first.append(starts.by_centres(joint_components(others, 2 * k)[0], k, context.rng, 4))
+
         def attempt(start: Array) -> Array:
             return refiner.refine(start, _TRIAL_ROUNDS, with_counts=False).labels
 
@@ -68,7 +78,10 @@ class PartitionSearch(Refine):
         context.record(len(trials), len(first) + 2)
         trials += each_of(attempt, starts.recombined(trials, embedding, graph, k), consensus.views)
         merits = list(map(merit := Merit(refiner, joint, graph), trials))
-        if not _has_levels(refiner) and (separated := starts.by_valleys(joint, k)) is not None:
+        if (
+            not (has_levels & counts).any()
+            and (separated := starts.by_valleys(joint, k)) is not None
+        ):
             trials.append(attempt(separated))
             n_used, value = merit(trials[-1])
             merits.append((n_used, value + _VALLEY_CREDIT))
@@ -78,13 +91,10 @@ class PartitionSearch(Refine):
         return self._finish(consensus, refiner.refine(best, self.max_iter), context)
 
 
-def _has_levels(refiner: Refiner) -> bool:
-    """Tell whether a view that counts holds categories, events or words, which all have valleys."""
-    fuller = refiner.views.unreduced or refiner.views
-    return any(
-        weight > _NEGLIGIBLE_WEIGHT and (model.categorical or view.preparation in BY_ANGLE)
-        for view, model, weight in zip(fuller, refiner.models, refiner.weights, strict=True)
-    )
+def _has_levels(refiner: Refiner) -> Array:
+    """Tell for each view whether it holds categories, events or words, which all have valleys."""
+    pairs = zip(refiner.views.unreduced or refiner.views, refiner.models, strict=True)
+    return np.array([model.categorical or view.preparation in BY_ANGLE for view, model in pairs])
 
 
 def _is_curved(graph: Matrix, k: int, spectral: Array, best: Array) -> bool:

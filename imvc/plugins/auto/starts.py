@@ -56,9 +56,9 @@ def first_starts(
     """
     n_parts = min(k + min(k + 2, _MAX_EXTRA_PARTS), len(joint))
     starts = [
-        _cut(unit_rows(spectral), k, rng, n_init=4),
-        _cut(embedding, k, rng, n_init=4),
-        _merged(graph, _cut(embedding, n_parts, rng), k, information_gain),
+        by_centres(unit_rows(spectral), k, rng, n_init=4),
+        by_centres(embedding, k, rng, n_init=4),
+        _merged(graph, by_centres(embedding, n_parts, rng), k, information_gain),
     ]
     # With few samples, the likeliest mixture is an accident that would then win on likelihood.
     if len(joint) >= _MIXTURE_FROM * k:
@@ -98,7 +98,7 @@ def by_valleys(joint: Array, k: int) -> Array | None:
     return cut_tree(average(centres), k).ravel()[groups]
 
 
-def _cut(space: Matrix, k: int, rng: np.random.Generator, n_init: int = 1) -> Array:
+def by_centres(space: Matrix, k: int, rng: np.random.Generator, n_init: int = 1) -> Array:
     """Run k-means on some of the samples, and then a few steps on all."""
     drawn = space[rng.permutation(space.shape[0])[: max(_N_DRAWN, 20 * k)]]
     centres = kmeans(drawn, k, rng, n_init=n_init, max_iter=25).centres

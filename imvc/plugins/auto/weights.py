@@ -1,20 +1,15 @@
 """How much each view counts. A view's weight travels as its total variance."""
 
 import numpy as np
-from scipy.linalg import eigvalsh
 
 from imvc import Views
-from imvc.numerics.eigen import orthonormal
-from imvc.numerics.graphs import normalized_affinity
-from imvc.numerics.linalg import dense, total_variance
+from imvc.numerics.linalg import total_variance
 from imvc.numerics.types import Array
 from imvc.plugins.auto.encoding import Encoding
-from imvc.plugins.auto.neighborhoods import FULL_AGREEMENT, agreement, soft_graph
+from imvc.plugins.auto.gaps import CLEAR_GAP, NO_GAP, relative_gap
+from imvc.plugins.auto.neighborhoods import FULL_AGREEMENT, agreement
 
 MIN_WEIGHT = 0.001
-_N_SAMPLES = 300
-_N_DIRECTIONS = 8
-_N_NEIGHBORS = 12
 _CORRELATION_CREDIT = 0.5
 _FULL_FOR_CATEGORIES = 0.7
 
@@ -43,7 +38,7 @@ def own_structure(encoding: Encoding, rng: np.random.Generator) -> float:
     count only as far as the columns are correlated.
     """
     spike = encoding.reduction.spike
-    clustered = np.interp(_relative_gap(encoding.reduction.scores, rng), [0.2, 0.5], [1, 0])
+    clustered = np.interp(relative_gap(encoding.reduction.scores, rng), [CLEAR_GAP, NO_GAP], [1, 0])
     if encoding.categorical or encoding.counts is not None:
         clustered *= np.interp(spike, [1.5, 2.5 if encoding.categorical else 4], [0, 1]) ** 2
     correlated = max(1 - 1.1 / max(spike, 1), 0) ** 2
@@ -54,23 +49,3 @@ def total_variances(views: Views) -> Array:
     """Return the views' weights, as the stages after ``adaptive-scores`` read them."""
     variances = np.array([total_variance(view.values) for view in views])
     return np.maximum(variances / (variances.max() or 1), 1e-6)
-
-
-def _relative_gap(scores: Array, rng: np.random.Generator) -> float:
-    """Return the neighbour graph's spectral gap, over that of a Gaussian with the same covariance.
-
-    A valley of any shape narrows the gap. Heavy tails and strong factors do not.
-    """
-    # Thin curves, as in a plane, take more samples to trace.
-    points = scores[: _N_SAMPLES * (2 if scores.shape[1] <= 3 else 1), :_N_DIRECTIONS].astype(float)
-    points -= points.mean(axis=0)
-    if len(points) <= 2 * _N_NEIGHBORS or not points.any():
-        return 1.0
-    noise = rng.standard_normal(points.shape)
-    gaussian = orthonormal(noise - noise.mean(axis=0)) * np.linalg.svd(points, compute_uv=False)
-    return _gap(points) / max(_gap(gaussian), 1e-6)
-
-
-def _gap(points: Array) -> float:
-    affinity = dense(normalized_affinity(soft_graph(points, _N_NEIGHBORS)))
-    return max(1 - float(eigvalsh(affinity, subset_by_index=[len(points) - 2] * 2)[0]), 0)
