@@ -38,13 +38,16 @@ def without_start(position, original=starts.first_starts):
 VARIANTS = {
     "as shipped": dict,
     "no recognition": lambda: {"preparation": "unskew"},
-    "no pulling in of rows": lambda: {"preparation._REMOTE_BEYOND": 1e12},
+    "no pulling in of rows": lambda: {"extremes._REMOTE_BEYOND": 1e12},
+    "no clipping of cells": lambda: {"extremes._WILD_BEYOND": 1e12},
+    "no equalising": lambda: {"encoding.equalized": lambda _: None},
     "no screening": lambda: {"encoding._FAINT_BELOW": 0},
     "always standardised": lambda: {"scores._CLEAR_LEAD": 1e12},
     "no row normalisation": lambda: {"normalization.NARROW_UP_TO": 1e12},
     "row normalisation for deep counts too": lambda: {
         f"{module}.DEPTH_NORMALIZED": () for module in ("encoding", "whitening")
     },
+    "row normalisation for flat views too": lambda: {"normalization._DWARFS": 1e30},
     "no ceiling on row normalisation": lambda: {"normalization._CEILING": 1e12},
     "stricter agreement": lambda: {"weights.FULL_AGREEMENT": 0.35},
     "equal weights": lambda: {"scores.view_weights": lambda chosen, *_: np.ones(len(chosen))},
@@ -58,6 +61,7 @@ VARIANTS = {
     "no mixture start": lambda: {"starts._MIXTURE_FROM": 1e12},
     "no recombination": lambda: {"starts.recombined": lambda *_: []},
     "no valley start": lambda: {"starts.by_valleys": lambda *_: None},
+    "no start without discrete views": lambda: {"search.compress": lambda *_: ()},
     "no margin": lambda: {"merit._MARGIN_WEIGHT": 0},
     "no modularity": lambda: {"merit._GRAPH_WEIGHT": 0},
     "no curved clusters": lambda: {"search._is_curved": lambda *_: False},

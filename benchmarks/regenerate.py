@@ -77,7 +77,11 @@ PARTS = {
     "cores": Part("Threads", ["cores.py"], is_alone=True),
     "scale": Part(
         "The default method on the clock",
-        ["tree.py atlas --scanpy", "million.py"],
+        [
+            "tree.py atlas --scanpy --million",
+            "million.py",
+            "peers.py auto --clock wall --threads 2",
+        ],
         is_alone=True,
     ),
 }

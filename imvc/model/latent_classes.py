@@ -13,15 +13,16 @@ from scipy.special import logsumexp
 
 from imvc.core.data import View, Views
 from imvc.core.kinds import Kind
+from imvc.inputs.categories import MANY_LEVELS
 from imvc.model.engine import Run
 from imvc.model.separation import weighted_views
 from imvc.numerics.centres import discriminant
 from imvc.numerics.eigen import principal_axes
-from imvc.numerics.linalg import dense
+from imvc.numerics.linalg import column_moments, dense
 from imvc.numerics.types import Array
 from imvc.numerics.valleys import has_few_levels
 
-# Rows hardly come close by their levels in a wide table, or in one that is mostly continuous.
+# Rows hardly come close by their levels where many columns vary, or where most are continuous.
 _MAX_COLUMNS, _MIN_DISCRETE_SHARE = 200, 0.25
 _MAX_AXES = 20
 _RIDGE = 0.1
@@ -44,13 +45,13 @@ class LatentClasses:
         discrete, continuous = [], []
         pairs = zip(views, fused.features.measured(), strict=True)
         for view, reduced in compress(pairs, weighted_views(fused.value)):
-            is_discrete = _discrete_columns(view)
-            if is_discrete.sum() < _MIN_DISCRETE_SHARE * view.n_features:
+            values = _leading_columns(view)
+            is_discrete = has_few_levels(values)
+            if not values.size or is_discrete.mean() < _MIN_DISCRETE_SHARE:
                 continuous.append((reduced.rows, dense(reduced.values)))
                 continue
-            values = dense(view.values)
             discrete += [(view.rows, codes) for codes in _variables(values[:, is_discrete])]
-            if (rest := values[:, ~is_discrete & (np.ptp(values, axis=0) > 0)]).size:
+            if (rest := values[:, ~is_discrete]).size:
                 continuous.append((view.rows, rest / rest.std(axis=0)))
         if not discrete:
             return None
@@ -93,16 +94,19 @@ def _gaussian_scores(values: Array, labels: Array, k: int) -> Array:
     return (np.linalg.slogdet(found.precision)[1] - found.distances - errors[:, None]) / 2
 
 
-def _discrete_columns(view: View) -> Array:
-    if view.kind is not Kind.FEATURES or view.n_features > _MAX_COLUMNS:
-        return np.zeros(0, dtype=bool)
-    values = dense(view.values)
-    return has_few_levels(values) & (np.ptp(values, axis=0) > 0)
+def _leading_columns(view: View) -> Array:
+    """Return the most variable columns, in their order; none unless they hold most variance."""
+    if view.kind is not Kind.FEATURES:
+        return np.empty((view.n_observed, 0))
+    variances = column_moments(view.values)[1] ** 2
+    kept = np.sort(np.argsort(-variances, kind="stable")[:_MAX_COLUMNS])
+    kept = kept[(variances[kept] > 0) & (2 * variances[kept].sum() > variances.sum())]
+    return dense(view.values[:, kept])
 
 
 def _variables(columns: Array) -> Iterator[Array]:
     """Yield each variable's level codes. Adjacent columns that add up to 1 are one variable's."""
     while columns.size:
-        is_whole = np.isclose(columns.cumsum(axis=1), 1).all(axis=0)
+        is_whole = np.isclose(columns[:, :MANY_LEVELS].cumsum(axis=1), 1).all(axis=0)
         first, columns = np.hsplit(columns, [is_whole.argmax() + 1])
         yield np.unique(first, axis=0, return_inverse=True)[1]

@@ -9,7 +9,7 @@ _STAGES = [
     ("hellinger", "preparation:Hellinger", "Square roots of each row's shares."),
     ("damped-tfidf", "preparation:DampedTfidf", "TF-IDF of logged counts; short rows stay short."),
     ("events", "preparation:Events", "Keep whether each event happened, as for mutations."),
-    ("unskew", "preparation:Unskew", "Pull in lone remote rows; take roots of skewed columns."),
+    ("unskew", "preparation:Unskew", "Tame wild rows and cells; take roots of skewed columns."),
     ("adaptive-scores", "scores:AdaptiveScores", "Prepare, reduce and weigh each view."),
     ("local-whitening", "whitening:LocalWhitening", "Shrink what varies between neighbours."),
     ("diffused-subspace", "subspace:DiffusedSubspace", "A shared subspace, smoothed over graphs."),

@@ -26,10 +26,11 @@ Encoder = dict[str, Any]
 # The powers of its deviation by which a column is divided.
 _STANDARD, _GENTLE = 1.0, 0.25
 _POWERS = {"log-normalize": 0.75, "log-ratios": 0.5, "events": 0.5, "damped-tfidf": 0.0}
-_ONE_SCALE_FLOOR = 0.5
+_ONE_SCALE_FLOOR, _SLIGHT_FLOOR = 0.5, 0.01
 _SHALLOW_BELOW = 0.3
 _WIDE_ABOVE = 200
-_FAINT_BELOW, _NOISE_BELOW = 2, 1.25
+_FAINT_BELOW, _NOISE_BELOW = 2, 1.15
+_CLEAR_GAIN = 1.25
 
 
 class Encoding(NamedTuple):
@@ -93,6 +94,10 @@ def _of_measurements(
     # On one scale, a nearly constant column is not worth magnifying.
     floor, n_columns = FLOOR if mixed_units else _ONE_SCALE_FLOOR, values.shape[1]
     standard = components(values, _STANDARD, width, rng, floor)
+    if standard.spike < _FAINT_BELOW and floor > FLOOR:
+        # The floor mutes quiet columns, and the loud ones may be the noise.
+        exact = components(values, _STANDARD, width, rng, _SLIGHT_FLOOR)
+        standard = exact if exact.spike > _CLEAR_GAIN * standard.spike else standard
     found = {"standardised": standard}
     if standard.spike < _FAINT_BELOW and n_columns > width and isinstance(values, np.ndarray):
         kept = correlated_columns(values)
@@ -112,7 +117,7 @@ def _of_measurements(
 
 
 def _is_noise(values: Array, rng: np.random.Generator, floor: float) -> bool:
-    """Many columns may each hold too little of the clusters to pass the screening."""
+    """Tell whether the columns that screening left are noise; each may hold a little signal."""
     return components(values, _STANDARD, 10, rng, floor).spike < _NOISE_BELOW
 
 

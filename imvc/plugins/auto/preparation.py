@@ -1,6 +1,6 @@
 """Prepare raw values as their field would. Every preparation keeps the view's columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from imvc import Context, DataError, ParameterError, PerView, Representation, View, Views
 from imvc.numerics.linalg import (
     as_sparse,
-    column_moments,
     dense,
     reciprocal,
     row_squares,
@@ -16,9 +15,9 @@ from imvc.numerics.linalg import (
     stochastic_rows,
     with_entries,
 )
-from imvc.numerics.neighbors import nearest_neighbors
 from imvc.numerics.text import inverse_frequencies
 from imvc.numerics.types import Array, Matrix, Sparse
+from imvc.plugins.auto.extremes import cell_limits, clipped, column_floors, roots_above, row_bounds
 from imvc.plugins.auto.recognition import (
     SKEWED_ABOVE,
     are_whole,
@@ -26,9 +25,6 @@ from imvc.plugins.auto.recognition import (
     recognize,
     skewness,
 )
-
-_REMOTE_BEYOND = 4
-_N_COMPANIONS = 3
 
 
 class Preparation(PerView):
@@ -118,25 +114,29 @@ class Events(Preparation):
 
 
 class Unskew(Preparation):
-    """Pull in lone, remote rows, and take square roots if the columns skew to the right.
+    """Pull in lone, remote rows; take square roots if the columns skew right; clip wild cells.
 
     A row entered in the wrong unit would decide every column's scale. Rows are pulled towards the
     centre, to the distance of the furthest one that has companions, so a rare cluster stays put.
+    In a table of over ten columns, a row's few wild cells are clipped at about eight deviations.
     """
 
     needs_non_negative = False
+    version = 2
 
     def learn(self, values: Matrix, context: Context) -> Any:
+        learned: dict[str, Any] = {"bounds": None, "floors": None, "limits": None}
         if not isinstance(values, np.ndarray):
-            return {"bounds": None, "floors": None}
-        learned: dict[str, Any] = {"bounds": _bounds(values), "floors": None}
+            return learned
+        learned["bounds"] = row_bounds(values)
         values = self.map(values, learned)
         if skewness(values).mean() > SKEWED_ABOVE:
-            learned["floors"] = _floors(values)
-        return learned
+            learned["floors"] = column_floors(values)
+            values = roots_above(values, learned["floors"])
+        return learned | {"limits": cell_limits(values)}
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
-        if learned["bounds"] is not None or learned["floors"] is not None:
+        if any(part is not None for part in learned.values()):
             values = dense(values)
         if learned["bounds"] is not None:
             centre, factors = learned["bounds"]
@@ -144,14 +144,22 @@ class Unskew(Preparation):
             if (remote := np.flatnonzero(lengths > 1)).size:
                 values = values.copy()
                 values[remote] = centre + (values[remote] - centre) / lengths[remote, None]
-        if learned["floors"] is None:
-            return values
-        raised = values - learned["floors"]
-        return np.sqrt(np.maximum(raised, 0, out=raised), out=raised)
+        if learned["floors"] is not None:
+            values = roots_above(values, learned["floors"])
+        return values if learned["limits"] is None else clipped(values, *learned["limits"])
 
     def explain(self, learned: Any) -> str:
-        done = {"lone remote rows pulled in": "bounds", "square roots": "floors"}
+        done = {
+            "lone remote rows pulled in": "bounds",
+            "square roots": "floors",
+            "wild cells clipped": "limits",
+        }
         return ", ".join(text for text, key in done.items() if learned[key] is not None)
+
+    @classmethod
+    def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
+        for each in learned.get("learned_", []):
+            each["limits"] = None
 
 
 class AsGiven(Preparation):
@@ -190,6 +198,8 @@ class Prepare(Representation):
         The preparation of the views that such a dict does not name.
     """
 
+    version = 2
+
     preparation: Setting = "auto"
     others: Name = "auto"
 
@@ -206,6 +216,17 @@ class Prepare(Representation):
         return views.with_values(
             map(prepared, (v.values for v in views), self.preparations_, strict=True)
         )
+
+    @classmethod
+    def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
+        leave_unclipped(learned.get("preparations_", []))
+
+
+def leave_unclipped(preparations: Iterable[dict[str, Any]]) -> None:
+    """Upgrade, in place, preparations that were saved before ``unskew`` had limits."""
+    for each in preparations:
+        if each["name"] == "unskew":
+            each["learned"]["limits"] = None
 
 
 def names_by_view(setting: Setting, views: Views, others: str = "auto") -> list[str]:
@@ -260,28 +281,3 @@ def _each_entry(values: Matrix, function: Callable[[Array], Array]) -> Matrix:
 
 def _damped(rows: Matrix, padding: float) -> Matrix:
     return scale_rows(rows, reciprocal(np.sqrt(row_squares(rows) + padding))).astype(np.float32)
-
-
-def _floors(values: Array) -> Array:
-    """Return each column's minimum, rounded down if it is one sample's own: models are shared."""
-    lowest, (means, deviations) = values.min(axis=0), column_moments(values)
-    steps = deviations / 8
-    rounded = means + steps * np.floor((lowest - means) * reciprocal(steps))
-    return np.where((values == lowest).sum(axis=0) > _N_COMPANIONS, lowest, rounded)
-
-
-def _bounds(values: Array) -> tuple[Array, Array] | None:
-    """Return a centre, and column factors under which only lone, remote rows are longer than 1."""
-    # A median would put single samples' values into a saved model.
-    ordered = np.sort(values[:200], axis=0)
-    centre = ordered[len(ordered) // 4 : len(ordered) - len(ordered) // 4].mean(axis=0)
-    standard = values - centre
-    factors = reciprocal(np.sqrt(row_squares(standard.T)))
-    standard *= factors
-    lengths = np.sqrt(row_squares(standard))
-    reach = _REMOTE_BEYOND * np.quantile(lengths, 0.75)
-    remote = np.flatnonzero(lengths > reach)
-    if len(remote) > _N_COMPANIONS:
-        squared = nearest_neighbors(standard[remote], _N_COMPANIONS)[1][:, -1]
-        reach = lengths[remote][squared < reach**2].max(initial=reach)
-    return (centre, factors / reach) if 0 < reach < lengths.max() else None

@@ -11,10 +11,10 @@ from imvc.numerics.linalg import TINY, less_group_means
 from imvc.numerics.types import Array, Sparse
 from imvc.plugins.auto.encoding import Encoding, encode, encodings
 from imvc.plugins.auto.neighborhoods import each_of, probe_samples, smoothness, view_graph
-from imvc.plugins.auto.preparation import Setting, names_by_view
+from imvc.plugins.auto.preparation import Setting, leave_unclipped, names_by_view
 from imvc.plugins.auto.weights import view_weights
 
-_CLEAR_LEAD = 1.1
+_CLEAR_LEAD, _N_ERRORS = 1.1, 2
 _MIN_BATCH_SIZE = 5
 _LENIENCY = 2
 
@@ -24,10 +24,11 @@ class AdaptiveScores(Representation):
 
     The preparation is that of the stage ``prepare``. Measurements are then standardised, unless
     keeping their variances gives neighbours that the other views clearly agree with more. A wide
-    table that looks like noise is screened for a few correlated columns. A precomputed kernel or
-    distance matrix gives its principal coordinates. Every view leaves centred, with its weight, at
-    most 1, as its total variance. Sparse counts are handed on as ``views.unreduced``. Where batches
-    are named, views are compared and weighed by how they vary within those.
+    table that looks like noise is screened for a few correlated columns. Where gradients hide clear
+    clusters, the leading components get one variance. A precomputed kernel or distance matrix gives
+    its principal coordinates. Every view leaves centred, with its weight, at most 1, as its total
+    variance. Sparse counts are handed on as ``views.unreduced``. Where batches are named, views are
+    compared and weighed by how they vary within those.
 
     Parameters
     ----------
@@ -42,7 +43,7 @@ class AdaptiveScores(Representation):
     gives_unreduced = True
     reads_batch = True
     takes_any_storage = True
-    version = 2
+    version = 3
 
     n_components: Count = 50
     preparation: Setting = "auto"
@@ -92,6 +93,9 @@ class AdaptiveScores(Representation):
     @classmethod
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
         encoders = learned.get("encoders_", [])
+        if saved_version == 2:
+            leave_unclipped(each["preparation"] for each in encoders if "preparation" in each)
+            return
         has_precomputed = any("weights" not in encoder for encoder in encoders)
         for encoder in encoders:
             encoder["normalization"] = encoder.pop("evening") | {"ceiling": None}
@@ -129,8 +133,11 @@ def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[int], lis
     means = [sum(each) / len(each) for each in graphs]
     total, picks = sum(means), []
     for rivals, own in zip(graphs, means, strict=True):
-        shared = np.array([graph.multiply(total - own).sum() for graph in rivals])
-        shared[0] = _CLEAR_LEAD * shared[0] + 1e-9
+        edges = [graph.multiply(total - own).data for graph in rivals]
+        shared = np.array([each.sum() for each in edges])
+        # Where few edges are shared, chance alone gives such a lead.
+        error = np.linalg.norm(np.concatenate([edges[0], edges[shared.argmax()]]))
+        shared[0] = max(_CLEAR_LEAD * shared[0], shared[0] + _N_ERRORS * error) + 1e-9
         picks.append(int(shared.argmax()))
     return picks, [*map(getitem, graphs, picks, strict=True)]
 

@@ -26,9 +26,10 @@ class PartitionSearch(Refine):
 
     The starts are spectral clustering, k-means, a merging of smaller parts, and a Gaussian
     mixture. Two more merge the groups of samples that all of those keep together. The last, which
-    wins a close contest, is the groups that density valleys separate, if there are enough and
-    no view holds categories, events or words. A partition is judged by the views' likelihood, the
-    margins between its clusters and its modularity. The refinement is that of the stage ``refine``.
+    wins a close contest, is the groups that density valleys separate, if there are enough. Where a
+    view holds categories, events or words, k-means on the other views takes its place. A partition
+    is judged by the views' likelihood, the margins between its clusters and its modularity. The
+    refinement is that of the stage ``refine``.
 
     If the spectral clusters cut far fewer edges than the winner does, then they are kept, and each
     is modelled by a chain of small Gaussians. So rings are found, and new samples placed in them.
@@ -64,12 +65,10 @@ class PartitionSearch(Refine):
                 embedding, graph, spectral, joint, coverage, k, context.rng
             )
 
-        has_levels = _has_levels(refiner)
-        counts = refiner.weights > _NEGLIGIBLE_WEIGHT
-        if (has_levels & counts).any() and (smooth := ~has_levels & counts).any():
-            # Equal levels make clumps, which draw every start that sees them.
-            others = replace(consensus.views, views=tuple(compress(consensus.views, smooth)))
-            first.append(starts.by_centres(joint_components(others, 2 * k)[0], k, context.rng, 4))
+        has_levels, matters = _has_levels(refiner), refiner.weights > _NEGLIGIBLE_WEIGHT
+        is_clumped = (has_levels & matters).any()
+        if is_clumped and (others := tuple(compress(consensus.views, matters & ~has_levels))):
+            first.append(starts.from_views(replace(consensus.views, views=others), k, context.rng))
 
         def attempt(start: Array) -> Array:
             return refiner.refine(start, _TRIAL_ROUNDS, with_counts=False).labels
@@ -78,10 +77,7 @@ class PartitionSearch(Refine):
         context.record(len(trials), len(first) + 2)
         trials += each_of(attempt, starts.recombined(trials, embedding, graph, k), consensus.views)
         merits = list(map(merit := Merit(refiner, joint, graph), trials))
-        if (
-            not (has_levels & counts).any()
-            and (separated := starts.by_valleys(joint, k)) is not None
-        ):
+        if not is_clumped and (separated := starts.by_valleys(joint, k)) is not None:
             trials.append(attempt(separated))
             n_used, value = merit(trials[-1])
             merits.append((n_used, value + _VALLEY_CREDIT))

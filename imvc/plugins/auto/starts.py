@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.cluster.hierarchy import average, cut_tree
 
+from imvc import Views
 from imvc.numerics.eigen import principal_axes, top_eigen
 from imvc.numerics.graphs import normalized_affinity
 from imvc.numerics.kmeans import kmeans
@@ -17,6 +18,7 @@ from imvc.plugins.auto.merging import (
     merge_parts,
     normalized_cut_gain,
 )
+from imvc.plugins.auto.subspace import joint_components
 
 _TOLERANCE = 3e-3
 _N_DRAWN = 1_500
@@ -56,9 +58,9 @@ def first_starts(
     """
     n_parts = min(k + min(k + 2, _MAX_EXTRA_PARTS), len(joint))
     starts = [
-        by_centres(unit_rows(spectral), k, rng, n_init=4),
-        by_centres(embedding, k, rng, n_init=4),
-        _merged(graph, by_centres(embedding, n_parts, rng), k, information_gain),
+        _cut(unit_rows(spectral), k, rng, n_init=4),
+        _cut(embedding, k, rng, n_init=4),
+        _merged(graph, _cut(embedding, n_parts, rng), k, information_gain),
     ]
     # With few samples, the likeliest mixture is an accident that would then win on likelihood.
     if len(joint) >= _MIXTURE_FROM * k:
@@ -98,7 +100,12 @@ def by_valleys(joint: Array, k: int) -> Array | None:
     return cut_tree(average(centres), k).ravel()[groups]
 
 
-def by_centres(space: Matrix, k: int, rng: np.random.Generator, n_init: int = 1) -> Array:
+def from_views(views: Views, k: int, rng: np.random.Generator) -> Array:
+    """Return k-means' clusters in some views alone. A discrete view's clumps draw other starts."""
+    return _cut(joint_components(views, 2 * k)[0], k, rng, n_init=4)
+
+
+def _cut(space: Matrix, k: int, rng: np.random.Generator, n_init: int = 1) -> Array:
     """Run k-means on some of the samples, and then a few steps on all."""
     drawn = space[rng.permutation(space.shape[0])[: max(_N_DRAWN, 20 * k)]]
     centres = kmeans(drawn, k, rng, n_init=n_init, max_iter=25).centres

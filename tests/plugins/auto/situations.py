@@ -106,6 +106,55 @@ def counts_of_varying_depth(rng):
     return _with_gaps(rng, views), classes
 
 
+def stronger_gradients(rng):
+    classes, views = _balanced(rng, rng.integers(2, 6), 300), []
+    for width in rng.integers(30, 200, size=2):
+        factors = rng.standard_normal((len(classes), rng.integers(1, 4)))
+        gradients = 2 * factors @ rng.standard_normal((factors.shape[1], width))
+        views.append(_separated(rng, classes, width, 10) + gradients)
+    return _with_gaps(rng, views), classes
+
+
+def stages_along_a_line(rng):
+    classes, views = _balanced(rng, rng.integers(4, 7)), []
+    for width in rng.integers(20, 100, size=2):
+        direction = rng.standard_normal(width)
+        steps = 7 * np.outer(classes, direction / np.linalg.norm(direction))
+        views.append(rng.normal(steps))
+    return _with_gaps(rng, views), classes
+
+
+def many_faint_columns(rng):
+    """A few columns, like the sex chromosomes' genes, are more correlated than any that tell."""
+    classes = _balanced(rng, 3, 180, 260)
+    views = [_separated(rng, classes, width, 9) for width in rng.integers(1500, 2500, size=2)]
+    views[0][:, : rng.integers(5, 10)] += 3 * rng.integers(2, size=(len(classes), 1))
+    return _with_gaps(rng, views), classes
+
+
+def loud_noise_columns(rng):
+    classes, views = _balanced(rng, 4), []
+    for width in rng.integers(40, 90, size=2):
+        noise = rng.normal(0, rng.uniform(5, 9), (len(classes), width))
+        views.append(np.hstack([_separated(rng, classes, 20, 9), noise]))
+    return _with_gaps(rng, views), classes
+
+
+def wild_cells(rng):
+    classes = _balanced(rng, rng.integers(3, 6))
+    views = [_separated(rng, classes, width, 8) for width in rng.integers(20, 80, size=2)]
+    for view in views:
+        is_wild = rng.random(view.shape) < 0.01
+        view[is_wild] = rng.normal(0, 50, is_wild.sum())
+    return views, classes
+
+
+def a_panel_beside_finer_clusters(rng):
+    classes = _balanced(rng, 2 * rng.integers(4, 6), 400)
+    chances = 0.05 + 0.85 * np.kron(np.eye(2), np.ones(rng.integers(3, 6)))[classes % 2]
+    return [1.0 * (rng.random(chances.shape) < chances), _separated(rng, classes, 30, 6)], classes
+
+
 ALL = [
     one_dominant_cluster,
     unequal_spreads,
@@ -117,4 +166,10 @@ ALL = [
     rows_in_the_wrong_unit,
     few_telling_columns,
     counts_of_varying_depth,
+    stronger_gradients,
+    stages_along_a_line,
+    many_faint_columns,
+    loud_noise_columns,
+    wild_cells,
+    a_panel_beside_finer_clusters,
 ]

@@ -118,8 +118,9 @@ def test_a_preparation_that_cannot_suit_is_refused(rng):
 
 
 def test_no_samples_own_value_is_learned(rng):
-    values = rng.lognormal(size=(101, 8))
+    values = rng.lognormal(size=(101, 12))
     values[0] *= 1e4
+    values[1, 0] = 200
     learned = imvc.stage("unskew").learn(values, imvc.Context(2))
-    for summary in (learned["floors"], learned["bounds"][0]):
+    for summary in (learned["floors"], learned["bounds"][0], *learned["limits"]):
         assert not np.isclose(values, summary, rtol=1e-9, atol=0).any()
