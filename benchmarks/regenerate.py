@@ -78,9 +78,9 @@ PARTS = {
     "scale": Part(
         "The default method on the clock",
         [
-            "tree.py atlas --scanpy --million",
+            "tree.py atlas --scanpy",
             "million.py",
-            "peers.py auto --clock wall --threads 2",
+            "peers.py auto --clock wall --threads 2 --cases 1",
         ],
         is_alone=True,
     ),

@@ -34,4 +34,4 @@ def test_the_benchmark_page_shows_the_generated_tables():
     page = script["PAGE"].read_text("utf-8")
     assert "<!-- end -->" in page
     assert script["updated"](page) == page, "Run: python benchmarks/regenerate.py PART"
-    assert {path.stem for path in script["FOLDER"].iterdir()} <= set(script["PARTS"])
+    assert {path.stem for path in script["FOLDER"].iterdir()} == set(script["PARTS"])
