@@ -9,7 +9,11 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import cluster as cluster_metrics
 from sklearn.preprocessing import normalize, scale
+
+# iMML 0.6 imports this function, which scikit-learn has since made private.
+cluster_metrics.entropy = cluster_metrics._supervised._entropy
 
 
 @dataclass

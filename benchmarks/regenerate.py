@@ -4,7 +4,8 @@
 
 That page shows a part's first table between the comments <!-- PART --> and <!-- end -->. All parts
 take about three hours on one core, and need the peers that benchmarks/README.md lists. Parts that
-read the clock run alone, with every core. The others run side by side, on one thread each.
+read the clock or have workers run alone, with every core. The others run side by side, on one
+thread each.
 """
 
 import argparse
@@ -45,7 +46,7 @@ PARTS = {
     "accuracy": Part("Every method", ["accuracy.py"]),
     "peers": Part("Beside iMML", ["peers.py"]),
     "slow-peers": Part("Beside iMML's slowest", ["peers.py monet integrao --cases 1"]),
-    "default": Part("The default method and its rules", ["ablation.py --peers --jobs 1"]),
+    "default": Part("The default method and its rules", ["ablation.py --peers"], is_alone=True),
     "shortcuts": Part("Shortcuts", ["shortcuts.py"]),
     "bbcsport": Part("The released BBCSport folds", ["bbcsport.py"]),
     "starts": Part(
