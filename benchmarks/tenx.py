@@ -48,7 +48,7 @@ def run(who: str, folder: Path, small: Path) -> tuple[float, float]:
             return [view.values for view in imvc.read(path)]
         import scanpy
 
-        return [scanpy.read_10x_mtx(path, gex_only=False).X]
+        return [scanpy.io.read_10x_mtx(path, gex_only=False).X]
 
     read(small)
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
