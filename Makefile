@@ -3,6 +3,8 @@ VENV ?= .venv
 TESTS ?= tests contrib
 
 BIN := $(VENV)/bin
+# The linters hold NumPy back, and the tests should not.
+LINT := $(VENV)-lint
 CONTRIB := $(wildcard contrib/*/pyproject.toml)
 # uv leaves compiling to the first import, and the tests start many processes.
 unexport PYTHONDONTWRITEBYTECODE
@@ -15,11 +17,11 @@ demo: $(VENV)/.base
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto $(TESTS)
 
-lint: $(VENV)/.test
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+lint: $(LINT)/.installed
+	$(LINT)/bin/ruff check .
+	$(LINT)/bin/ruff format --check .
+	$(LINT)/bin/mypy
+	$(LINT)/bin/lint-imports
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -33,5 +35,10 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 
 $(VENV)/.test: pyproject.toml $(CONTRIB) | $(BIN)/uv
 	$(BIN)/uv --quiet pip install --python $(BIN)/python --group oracle \
-		--editable '.[test,lint]' $(addprefix --editable ./,$(dir $(CONTRIB)))
+		--editable '.[test]' $(addprefix --editable ./,$(dir $(CONTRIB)))
+	touch $@
+
+$(LINT)/.installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv --quiet venv --allow-existing --python $(BIN)/python $(LINT)
+	$(BIN)/uv --quiet pip install --python $(LINT)/bin/python --editable '.[test,lint]'
 	touch $@

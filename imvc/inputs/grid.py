@@ -57,7 +57,7 @@ class Grid(Table):
         if column not in self.texts:
             return text_array(self.values[:, column])
         cells = self.texts[column]
-        if (numeric := np.flatnonzero(np.equal(cells, None))).size:
+        if (numeric := np.flatnonzero(np.equal(cells, np.array(None)))).size:
             cells = cells.copy()
             cells[numeric] = text_array(self.values[numeric, column])
         return cells

@@ -190,9 +190,9 @@ def _remove_rows(
     untouched = observed & (removals == 0)
     spared = np.where(untouched.any(axis=1), untouched.argmax(axis=1), spared)
     if (np.bincount(spared, minlength=len(room)) > room).any():
-        spared = _spare_within(observed, room, rng)
-        if spared is None:
+        if (within := _spare_within(observed, room, rng)) is None:
             return None
+        spared = within
     urgency = np.where(observed, rng.gumbel(size=observed.shape) + log_odds, -np.inf)
     urgency[np.arange(len(spared)), spared] = -np.inf
     mask = observed.copy()

@@ -75,7 +75,8 @@ def _safe_fuzziness(views: Views, members: Array) -> float:
     between = total = 0.0
     for view in views:
         means, deviations = column_moments(view.values)
-        between += members.mean(axis=0) @ row_squares(weighted_means(view.values, members) - means)
+        distances = row_squares(weighted_means(view.values, members) - means)
+        between += float(members.mean(axis=0) @ distances)
         total += deviations @ deviations
     share = between / max(total, TINY) / max(members.shape[1] - 1, 1)
     return float(np.clip(1 / (1 - min(share, 0.5)), 1.001, 1.25))
