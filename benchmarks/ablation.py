@@ -40,14 +40,22 @@ VARIANTS = {
     "no recognition": lambda: {"preparation": "unskew"},
     "no pulling in of rows": lambda: {"extremes._REMOTE_BEYOND": 1e12},
     "no clipping of cells": lambda: {"extremes._WILD_BEYOND": 1e12},
-    "no equalising": lambda: {"encoding.equalized": lambda _: None},
+    "no logs of columns": lambda: {"preparation.lognormal_columns": lambda _: np.zeros(0)},
+    "events always by angle": lambda: {"encoding._FEW_EVENTS": 0},
+    "no equalising": lambda: {"encoding.equalized": lambda *_: None},
     "no screening": lambda: {"encoding._FAINT_BELOW": 0},
     "always standardised": lambda: {"scores._CLEAR_LEAD": 1e12},
-    "no row normalisation": lambda: {"normalization.NARROW_UP_TO": 1e12},
+    "no row normalisation": lambda: {
+        "normalization.NARROW_UP_TO": 1e12,
+        "normalization.has_many_directions": lambda _: False,
+    },
     "row normalisation for deep counts too": lambda: {
         f"{module}.DEPTH_NORMALIZED": () for module in ("encoding", "whitening")
     },
-    "row normalisation for flat views too": lambda: {"normalization._DWARFS": 1e30},
+    "row normalisation for flat views too": lambda: {
+        f"{module}.has_many_directions": lambda scores: scores.shape[1] > 10
+        for module in ("normalization", "subspace")
+    },
     "no ceiling on row normalisation": lambda: {"normalization._CEILING": 1e12},
     "stricter agreement": lambda: {"weights.FULL_AGREEMENT": 0.35},
     "equal weights": lambda: {"scores.view_weights": lambda chosen, *_: np.ones(len(chosen))},

@@ -6,21 +6,21 @@ from imvc.model import engine
 from imvc.model.engine import Run
 from imvc.model.separation import GraphQuality, graph_quality, weighted_views
 from imvc.model.training import Plan
+from imvc.numerics.eigen import has_many_directions
 from imvc.numerics.partitions import cuts_far_less
 
-_MAX_COLUMNS = 10
 _CHANCE_AGREEMENT = 0.1
 
 
 def find_rings(plan: Plan, fused: Run, cuts: dict[int, GraphQuality]) -> dict[int, GraphQuality]:
-    """Score plain fits of narrow views, for the smallest numbers of `cuts`, while they give rings.
+    """Score plain fits of flat views, for the smallest numbers of `cuts`, while they give rings.
 
     Rings share a centre, so nearest centres tell them apart no better than chance. Yet far fewer
     edges run between them than between the clusters of the cut with their number.
     """
     rings: dict[int, GraphQuality] = {}
     views = compress(fused.features, weighted_views(fused.value))
-    if any(view.n_features > _MAX_COLUMNS for view in views):
+    if any(has_many_directions(view.values) for view in views):
         return rings
     for count in sorted(cuts.keys() - {1}):
         (run,) = engine.walk(plan.stages, fused, count, [plan.seed])

@@ -10,6 +10,8 @@ from scipy.linalg import lapack
 from imvc.numerics.linalg import TINY, dense, fix_signs, multiply, reciprocal, with_entries
 from imvc.numerics.types import Array, Matrix
 
+NARROW_UP_TO = 10
+_DWARFS = 8
 _DENSE_UP_TO = 250
 _SMALL_BLOCK = 4_000
 
@@ -168,6 +170,14 @@ def principal_axes(
         axes = axes * reciprocal(np.sqrt(np.maximum(squares, 0)))
     kept = max(1, np.count_nonzero(squares > 100 * np.finfo(axes.dtype).eps * squares[0]))
     return np.sqrt(np.maximum(squares[:kept], 0)), fix_signs(axes[:, :kept])
+
+
+def has_many_directions(scores: Matrix) -> bool:
+    """Tell whether a table is not narrow, nor dwarfed by as few directions as a narrow one has."""
+    if scores.shape[1] <= NARROW_UP_TO:
+        return False
+    variances = np.linalg.eigvalsh(dense(scores.T @ scores))[::-1][: NARROW_UP_TO + 1]
+    return not (variances[:-1] > _DWARFS * variances[1:]).any()
 
 
 def _rayleigh_ritz(operator: Any, block: Array) -> tuple[Array, Array, Array]:

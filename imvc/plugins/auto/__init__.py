@@ -5,6 +5,7 @@ from imvc import MethodSpec, StageSpec, hookimpl
 _STAGES = [
     ("prepare", "preparation:Prepare", "Recognise what each view holds, and prepare it."),
     ("log-normalize", "preparation:LogNormalize", "Normalise counts for depth, and take logs."),
+    ("log-renormalize", "preparation:LogRenormalize", "Normalise logged counts for depth anew."),
     ("log-ratios", "preparation:LogRatios", "Centred log-ratios, as for antibody counts."),
     ("hellinger", "preparation:Hellinger", "Square roots of each row's shares."),
     ("damped-tfidf", "preparation:DampedTfidf", "TF-IDF of logged counts; short rows stay short."),

@@ -7,12 +7,14 @@ import numpy as np
 from imvc import Context, Kind, View
 from imvc.numerics.kernels import center_kernel, kernel_eigen
 from imvc.numerics.linalg import as_sparse, dense, row_squares, scatter_rows
+from imvc.numerics.subclusters import N_AXES, LocalScores, separated_groups
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
 from imvc.plugins.auto.gaps import equalized
 from imvc.plugins.auto.normalization import (
     BY_ANGLE,
     DEPTH_NORMALIZED,
+    LOG_NORMALIZED,
     learn_normalization,
     normalized,
 )
@@ -25,12 +27,15 @@ Encoder = dict[str, Any]
 
 # The powers of its deviation by which a column is divided.
 _STANDARD, _GENTLE = 1.0, 0.25
-_POWERS = {"log-normalize": 0.75, "log-ratios": 0.5, "events": 0.5, "damped-tfidf": 0.0}
+_POWERS = {"log-ratios": 0.5, "events": 0.5, "damped-tfidf": 0.0} | dict.fromkeys(
+    LOG_NORMALIZED, 0.75
+)
 _ONE_SCALE_FLOOR, _SLIGHT_FLOOR = 0.5, 0.01
 _SHALLOW_BELOW = 0.3
 _WIDE_ABOVE = 200
 _FAINT_BELOW, _NOISE_BELOW = 2, 1.15
 _CLEAR_GAIN = 1.25
+_FEW_EVENTS, _SIGNIFICANCE = 15, 1e-3
 
 
 class Encoding(NamedTuple):
@@ -51,6 +56,8 @@ def encodings(view: View, setting: str, width: int, context: Context) -> list[En
     preparation, words = learn_preparation(view, setting, context)
     values, name, rng = prepared(view.values, preparation), preparation["name"], context.rng
     by_angle = name in BY_ANGLE and is_counts(values)
+    if by_angle and name == "events":
+        by_angle = not _has_background(values)
     if by_angle:
         reductions = {"truncated SVD": topics(values, width, rng)}
     elif name in _POWERS:
@@ -58,13 +65,13 @@ def encodings(view: View, setting: str, width: int, context: Context) -> list[En
     else:
         reductions = _of_measurements(values, has_mixed_units(view.values), width, rng)
     scale = None
-    if by_angle or (name == "log-normalize" and _is_shallow(values)):
+    if by_angle or (name in LOG_NORMALIZED and _is_shallow(values)):
         # The length that damped TF-IDF gives a typical row.
         scale = float(np.sqrt(0.5 / (row_squares(values).mean() or 1)))
     counts = _counts(view.values, values, scale)
     categorical = name == "events" or (scale is None and is_categorical(view.values))
     first, reduction = next(iter(reductions.items()))
-    if scale is None and not categorical and (even := equalized(reduction)):
+    if scale is None and not categorical and (even := equalized(reduction, values)):
         reductions = {f"{first}, with the leading components equalised": even}
     is_level, found = name in DEPTH_NORMALIZED and scale is None, []
     for action, each in reductions.items():
@@ -114,6 +121,18 @@ def _of_measurements(
         gentle = components(values, _GENTLE, width, None)
         found["variances kept"] = gentle._replace(spike=standard.spike)
     return found
+
+
+def _has_background(events: Sparse) -> bool:
+    """Tell whether valleys set some rows apart from a majority that has a few events each.
+
+    Such rows point anywhere, so by angle they would look like many clusters.
+    """
+    if events.nnz > _FEW_EVENTS * events.shape[0]:
+        return False
+    scores = components(events, _POWERS["events"], N_AXES, None).scores
+    groups = separated_groups(LocalScores(scores, scores[:0]), _SIGNIFICANCE)
+    return bool(0.5 < np.bincount(groups).max() / len(groups) < 0.97)
 
 
 def _is_noise(values: Array, rng: np.random.Generator, floor: float) -> bool:

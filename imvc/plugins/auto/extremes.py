@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from imvc.numerics.eigen import NARROW_UP_TO
 from imvc.numerics.linalg import column_moments, reciprocal, row_squares
 from imvc.numerics.neighbors import nearest_neighbors
 from imvc.numerics.types import Array
-from imvc.plugins.auto.normalization import NARROW_UP_TO
 
 _REMOTE_BEYOND = 4
 _WILD_BEYOND = 2
@@ -16,6 +16,19 @@ def roots_above(values: Array, floors: Array) -> Array:
     """Return the square roots of how far the values lie above their columns' floors."""
     raised = values - floors
     return np.sqrt(np.maximum(raised, 0, out=raised), out=raised)
+
+
+def learn_logs(values: Array, columns: Array) -> tuple[Array, Array, Array]:
+    """Return these positive columns, their geometric means, and their logarithms' floors."""
+    logs = np.log(values[:, columns])
+    return columns, np.exp(logs.mean(axis=0)), column_floors(logs - logs.mean(axis=0))
+
+
+def with_logs(values: Array, columns: Array, units: Array, floors: Array) -> Array:
+    """Return a copy with logarithms in some columns, which stay in their own units."""
+    logged = values.copy()
+    logged[:, columns] = units * np.log(np.maximum(values[:, columns] / units, np.exp(floors)))
+    return logged
 
 
 def column_floors(values: Array) -> Array:

@@ -6,7 +6,7 @@ from scipy.linalg import eigvalsh
 from imvc.numerics.eigen import orthonormal
 from imvc.numerics.graphs import normalized_affinity
 from imvc.numerics.linalg import TINY, dense, row_squares
-from imvc.numerics.types import Array
+from imvc.numerics.types import Array, Matrix
 from imvc.plugins.auto.neighborhoods import soft_graph
 from imvc.plugins.auto.reduction import Reduction
 
@@ -14,18 +14,23 @@ CLEAR_GAP, NO_GAP = 0.2, 0.5
 _N_SAMPLES = 300
 _N_DIRECTIONS = 8
 _N_NEIGHBORS = 12
+_N_ROUNDED = 50
 _STEP = 1.5
 _OUTWEIGHS = 3
 
 
-def equalized(reduction: Reduction) -> Reduction | None:
+def equalized(reduction: Reduction, values: Matrix) -> Reduction | None:
     """Give the leading components one variance, if only that shows clusters; otherwise None.
 
     A strong gradient, such as tumour purity, can outweigh the clusters in every distance. The
     leading components are those before the last clear step down in variance.
     """
     variances = row_squares(reduction.scores[:, : _N_DIRECTIONS + 1].T) + TINY
-    count = 1 + np.flatnonzero(variances[:-1] > _STEP * variances[1:]).max(initial=0)
+    # Beside a column of totals, a component may hold only the levels that rounding leaves.
+    rounding = _rounding_variances(values) @ reduction.weights[:, : len(variances)] ** 2
+    is_real = variances > _OUTWEIGHS * len(reduction.scores) * rounding
+    ends = (variances[:-1] > _STEP * variances[1:]) & is_real[:-1]
+    count = 1 + np.flatnonzero(ends).max(initial=0)
     if variances[0] < _OUTWEIGHS * variances[count - 1]:
         return None
     factors = np.ones(reduction.scores.shape[1], reduction.scores.dtype)
@@ -52,6 +57,11 @@ def relative_gap(scores: Array, rng: np.random.Generator) -> float:
     noise = rng.standard_normal(points.shape)
     gaussian = orthonormal(noise - noise.mean(axis=0)) * np.linalg.svd(points, compute_uv=False)
     return _gap(points) / max(_gap(gaussian), 1e-6)
+
+
+def _rounding_variances(values: Matrix) -> Array:
+    steps = np.diff(np.sort(dense(values[:_N_ROUNDED]), axis=0), axis=0)
+    return np.nan_to_num(steps.min(axis=0, where=steps > 0, initial=np.inf), posinf=0) ** 2 / 12
 
 
 def _gap(points: Array) -> float:

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from imvc.numerics.centres import discriminant
+from imvc.numerics.eigen import NARROW_UP_TO
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import dense, one_hot
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
-from imvc.plugins.auto.normalization import NARROW_UP_TO
 from imvc.plugins.auto.recognition import is_categorical
 
 Rule = dict[str, Any]

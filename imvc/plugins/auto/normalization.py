@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from imvc.numerics.eigen import NARROW_UP_TO, has_many_directions
 from imvc.numerics.linalg import reciprocal, row_squares, scale_rows
 from imvc.numerics.types import Array
 
-NARROW_UP_TO = 10
 BY_ANGLE = ("damped-tfidf", "events")
-DEPTH_NORMALIZED = ("log-normalize", "log-ratios")
+LOG_NORMALIZED = ("log-normalize", "log-renormalize")
+DEPTH_NORMALIZED = (*LOG_NORMALIZED, "log-ratios")
 _SOFTNESS = 0.2
 _CEILING = 4
-_DWARFS = 8
 
 
 def learn_normalization(
@@ -29,8 +29,8 @@ def learn_normalization(
     where levelling again would magnify its inner variation until it looked like several types.
     """
     padding = 0.0 if by_angle else _SOFTNESS * float(row_squares(scores).mean())
-    is_levelled = scores.shape[1] > NARROW_UP_TO and not is_level
-    is_levelled = is_levelled and (by_angle or not _is_flat(scores))
+    is_levelled = scores.shape[1] > NARROW_UP_TO if by_angle else has_many_directions(scores)
+    is_levelled = is_levelled and not is_level
     learned = {"padding": padding if is_levelled else None}
     learned["ceiling"] = None if by_angle else _CEILING * float(np.median(row_squares(scores)))
     level = normalized(scores, learned | {"centre": 0, "size": 1})
@@ -48,9 +48,3 @@ def normalized(scores: Array, learned: dict[str, Any]) -> Array:
     level = scale_rows(scores, factors)
     level -= learned["centre"] / learned["size"]
     return level
-
-
-def _is_flat(scores: Array) -> bool:
-    """Tell whether a few directions, as many as a narrow view has at most, dwarf the others."""
-    variances = np.linalg.eigvalsh(scores.T @ scores)[::-1][: NARROW_UP_TO + 1]
-    return bool((variances[:-1] > _DWARFS * variances[1:]).any())

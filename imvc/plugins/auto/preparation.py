@@ -17,10 +17,20 @@ from imvc.numerics.linalg import (
 )
 from imvc.numerics.text import inverse_frequencies
 from imvc.numerics.types import Array, Matrix, Sparse
-from imvc.plugins.auto.extremes import cell_limits, clipped, column_floors, roots_above, row_bounds
+from imvc.plugins.auto.extremes import (
+    cell_limits,
+    clipped,
+    column_floors,
+    learn_logs,
+    roots_above,
+    row_bounds,
+    with_logs,
+)
 from imvc.plugins.auto.recognition import (
     SKEWED_ABOVE,
     are_whole,
+    log_factor,
+    lognormal_columns,
     positive_entries,
     recognize,
     skewness,
@@ -48,7 +58,23 @@ class LogNormalize(Preparation):
 
     def map(self, values: Matrix, learned: Any) -> Matrix:
         scaled = scale_rows(values, learned * reciprocal(values.sum(axis=1)))
-        return _each_entry(scaled, np.log1p)
+        return _each_entry(scaled, lambda entries: np.log(1 + entries))
+
+
+class LogRenormalize(LogNormalize):
+    """Undo ``log(1 + x)``, in any base and after any size factors; then as ``log-normalize``.
+
+    Values that are not seen to be logged counts are taken for natural logarithms.
+    """
+
+    action = "unlogged, normalised for depth and logged again"
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        factor = log_factor(values) or 1.0
+        return {"factor": factor, "depth": super().learn(_unlogged(values, factor), context)}
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        return super().map(_unlogged(values, learned["factor"]), learned["depth"])
 
 
 class LogRatios(Preparation):
@@ -119,16 +145,19 @@ class Unskew(Preparation):
     A row entered in the wrong unit would decide every column's scale. Rows are pulled towards the
     centre, to the distance of the furthest one that has companions, so a rare cluster stays put.
     In a table of over ten columns, a row's few wild cells are clipped at about eight deviations.
+    Before all that, positive columns with tails too long for a root are logged.
     """
 
     needs_non_negative = False
     version = 2
 
     def learn(self, values: Matrix, context: Context) -> Any:
-        learned: dict[str, Any] = {"bounds": None, "floors": None, "limits": None}
+        learned: dict[str, Any] = dict.fromkeys(["logs", "bounds", "floors", "limits"])
         if not isinstance(values, np.ndarray):
             return learned
-        learned["bounds"] = row_bounds(values)
+        if (columns := lognormal_columns(values)).size:
+            learned["logs"] = learn_logs(values, columns)
+        learned["bounds"] = row_bounds(self.map(values, learned))
         values = self.map(values, learned)
         if skewness(values).mean() > SKEWED_ABOVE:
             learned["floors"] = column_floors(values)
@@ -138,6 +167,8 @@ class Unskew(Preparation):
     def map(self, values: Matrix, learned: Any) -> Matrix:
         if any(part is not None for part in learned.values()):
             values = dense(values)
+        if learned["logs"] is not None:
+            values = with_logs(values, *learned["logs"])
         if learned["bounds"] is not None:
             centre, factors = learned["bounds"]
             lengths = np.sqrt(row_squares((values - centre) * factors))
@@ -150,6 +181,7 @@ class Unskew(Preparation):
 
     def explain(self, learned: Any) -> str:
         done = {
+            "logs of long-tailed columns": "logs",
             "lone remote rows pulled in": "bounds",
             "square roots": "floors",
             "wild cells clipped": "limits",
@@ -159,7 +191,7 @@ class Unskew(Preparation):
     @classmethod
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
         for each in learned.get("learned_", []):
-            each["limits"] = None
+            each |= {"logs": None, "limits": None}
 
 
 class AsGiven(Preparation):
@@ -174,6 +206,7 @@ class AsGiven(Preparation):
 
 PREPARATIONS: dict[str, type[Preparation]] = {
     "log-normalize": LogNormalize,
+    "log-renormalize": LogRenormalize,
     "log-ratios": LogRatios,
     "hellinger": Hellinger,
     "damped-tfidf": DampedTfidf,
@@ -182,7 +215,15 @@ PREPARATIONS: dict[str, type[Preparation]] = {
     "none": AsGiven,
 }
 Name = Literal[
-    "auto", "log-normalize", "log-ratios", "hellinger", "damped-tfidf", "events", "unskew", "none"
+    "auto",
+    "log-normalize",
+    "log-renormalize",
+    "log-ratios",
+    "hellinger",
+    "damped-tfidf",
+    "events",
+    "unskew",
+    "none",
 ]
 Setting = Name | dict[str, Name]
 
@@ -219,14 +260,14 @@ class Prepare(Representation):
 
     @classmethod
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
-        leave_unclipped(learned.get("preparations_", []))
+        upgrade_unskew(learned.get("preparations_", []))
 
 
-def leave_unclipped(preparations: Iterable[dict[str, Any]]) -> None:
-    """Upgrade, in place, preparations that were saved before ``unskew`` had limits."""
+def upgrade_unskew(preparations: Iterable[dict[str, Any]]) -> None:
+    """Upgrade, in place, preparations that were saved before ``unskew`` had logs and limits."""
     for each in preparations:
         if each["name"] == "unskew":
-            each["learned"]["limits"] = None
+            each["learned"] |= {"logs": None, "limits": None}
 
 
 def names_by_view(setting: Setting, views: Views, others: str = "auto") -> list[str]:
@@ -277,6 +318,11 @@ def _each_entry(values: Matrix, function: Callable[[Array], Array]) -> Matrix:
     if isinstance(values, np.ndarray):
         return function(np.maximum(values, 0))
     return with_entries(values, function(np.maximum(values.data, 0)))
+
+
+def _unlogged(values: Matrix, factor: float) -> Matrix:
+    # No count is so large, and a greater one might overflow.
+    return _each_entry(values, lambda entries: np.expm1(np.minimum(factor * entries, 50)))
 
 
 def _damped(rows: Matrix, padding: float) -> Matrix:

@@ -10,6 +10,7 @@ from imvc.numerics.types import Array, Matrix
 
 _N_PROBE_ROWS = 400
 _N_PROBE_COLUMNS = 500
+_N_LEVELLED_ROWS, _N_LEVELLED_COLUMNS = 30, 5_000
 _FEW_COLUMNS = 10
 _ANTIBODY_PANEL = 300
 _FEW_LEVELS = 5
@@ -33,6 +34,8 @@ def recognize(view: View) -> Contents:
         return Contents("0/1 events", "events")
     if view.n_features <= _FEW_COLUMNS:
         return _measurements(values)
+    if log_factor(values):
+        return Contents("logged counts", "log-renormalize")
     skew = float(np.median(skewness(probe)))
     totals = values[:_N_PROBE_ROWS].sum(axis=1)
     independent = np.linalg.norm(column_moments(values[:_N_PROBE_ROWS])[1])
@@ -55,6 +58,29 @@ def recognize(view: View) -> Contents:
     return _measurements(values)
 
 
+def log_factor(values: Matrix) -> float | None:
+    """Return c if ``exp(c * values) - 1`` are counts, each row in a unit of its own; else None.
+
+    Whatever the base and the size factors, a row's two lowest levels are one count and two. They
+    give c, and the next two levels test it.
+    """
+    rows = dense(values[:_N_LEVELLED_ROWS, :_N_LEVELLED_COLUMNS])
+    means = values[:, :_N_LEVELLED_COLUMNS].mean(axis=0)
+    # An empty cell holds its column's mean.
+    levels = [np.unique(row[(row > 0) & ~np.isclose(row, means)])[:4] for row in rows]
+    if 2 * len(levels := [each for each in levels if len(each) == 4]) < len(rows):
+        return None
+    lowest, units = np.array(levels), np.geomspace(1e5, 0.02, 4_000)
+    ratios = np.log1p(2 * units) / np.log1p(units)
+    found = np.log1p(np.interp(lowest[:, 1] / lowest[:, 0], ratios, units, np.nan, np.nan))
+    if 2 * np.isnan(found).sum() > len(found):
+        return None
+    factor = float(np.nanmedian(found / lowest[:, 0]))
+    counts = np.expm1(np.minimum(factor * lowest, 50))
+    errors = abs(counts - counts[:, :1] * np.arange(1, 5)).max(axis=1)
+    return factor if np.mean(errors < 0.1 * counts[:, 0]) > 0.5 else None
+
+
 def has_mixed_units(values: Matrix) -> bool:
     """Tell whether the columns' deviations differ too much for them to share a unit."""
     return _spread(_probe(values), 0.25) > 15
@@ -71,10 +97,15 @@ def is_categorical(values: Matrix) -> bool:
 def skewness(values: Matrix) -> Array:
     """Return the skewness of some of the varying columns."""
     probe = _probe(values)
-    means, deviations = column_moments(probe)
-    standard = (probe - means) * reciprocal(deviations)
-    cubes = (standard * standard * standard).mean(axis=0)
-    return cubes[deviations > 0] if deviations.any() else cubes
+    varies = column_moments(probe)[1] > 0
+    return _skews(probe[:, varies] if varies.any() else probe)
+
+
+def lognormal_columns(values: Array) -> Array:
+    """Return the positive columns that a square root leaves skewed, and a logarithm does not."""
+    columns, rows = np.flatnonzero(values.min(axis=0) > 0), values[:_N_PROBE_ROWS]
+    columns = columns[_skews(np.sqrt(rows[:, columns])) > 1.5]
+    return columns[abs(_skews(np.log(rows[:, columns]))) < 0.75]
 
 
 def are_whole(steps: Array) -> bool:
@@ -92,6 +123,12 @@ def positive_entries(values: Matrix) -> Array:
     else:
         entries, means = rows.data, means[rows.indices]
     return entries[(entries > 0) & (abs(entries - means) > 1e-9 * means)]
+
+
+def _skews(rows: Array) -> Array:
+    means, deviations = column_moments(rows)
+    standard = (rows - means) * reciprocal(deviations)
+    return (standard * standard * standard).mean(axis=0)
 
 
 def _probe(values: Matrix) -> Array:

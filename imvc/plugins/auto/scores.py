@@ -11,7 +11,7 @@ from imvc.numerics.linalg import TINY, less_group_means
 from imvc.numerics.types import Array, Sparse
 from imvc.plugins.auto.encoding import Encoding, encode, encodings
 from imvc.plugins.auto.neighborhoods import each_of, probe_samples, smoothness, view_graph
-from imvc.plugins.auto.preparation import Setting, leave_unclipped, names_by_view
+from imvc.plugins.auto.preparation import Setting, names_by_view, upgrade_unskew
 from imvc.plugins.auto.weights import view_weights
 
 _CLEAR_LEAD, _N_ERRORS = 1.1, 2
@@ -94,7 +94,7 @@ class AdaptiveScores(Representation):
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
         encoders = learned.get("encoders_", [])
         if saved_version == 2:
-            leave_unclipped(each["preparation"] for each in encoders if "preparation" in each)
+            upgrade_unskew(each["preparation"] for each in encoders if "preparation" in each)
             return
         has_precomputed = any("weights" not in encoder for encoder in encoders)
         for encoder in encoders:

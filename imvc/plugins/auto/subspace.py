@@ -3,7 +3,7 @@
 import numpy as np
 
 from imvc import Consensus, Context, Count, Fusion, View, Views
-from imvc.numerics.eigen import principal_axes
+from imvc.numerics.eigen import has_many_directions, principal_axes
 from imvc.numerics.linalg import (
     dense,
     scale_columns,
@@ -14,7 +14,6 @@ from imvc.numerics.linalg import (
 )
 from imvc.numerics.types import Array, Sparse
 from imvc.plugins.auto.neighborhoods import each_of, view_graph
-from imvc.plugins.auto.normalization import NARROW_UP_TO
 from imvc.plugins.auto.weights import total_variances
 
 _JOINT_WIDTH = 30
@@ -48,7 +47,7 @@ class DiffusedSubspace(Fusion):
         starts = np.cumsum([view.n_features for view in views])[:-1]
         for view, part in zip(views, np.split(axes[:, : 2 * n_clusters], starts), strict=True):
             self.maps_.append((part, (view.values.mean(axis=0) @ part).astype(np.float32)))
-        points = unit_rows(joint) if joint.shape[1] > NARROW_UP_TO else joint
+        points = unit_rows(joint) if has_many_directions(joint) else joint
         spaces = [View("joint", points, np.arange(len(points))), *measured]
         together, *own = each_of(lambda view: view_graph(view, len(points), k), spaces, views)
         apart = _summed_graphs(own, measured.mask, weights)

@@ -155,6 +155,25 @@ def a_panel_beside_finer_clusters(rng):
     return [1.0 * (rng.random(chances.shape) < chances), _separated(rng, classes, 30, 6)], classes
 
 
+def rare_signatures_of_events(rng):
+    classes = np.repeat(range(3), [rng.integers(400, 700), *rng.integers(25, 50, 2)])
+    chances = np.full((3, width := rng.integers(100, 600)), 4 / width)
+    chances[1, :12] = chances[2, 12:24] = 0.85
+    return [1.0 * (rng.random((len(classes), width)) < chances[classes])], classes
+
+
+def long_tails_in_some_columns(rng):
+    classes = _balanced(rng, rng.integers(3, 6))
+    tails = [np.exp(1.5 * _separated(rng, classes, 8, 8)) for _ in range(2)]
+    return [np.c_[each, rng.standard_normal((len(classes), 12))] for each in tails], classes
+
+
+def rings_in_many_columns(rng):
+    views, classes = rings(rng)
+    axes = np.linalg.qr(rng.standard_normal((rng.integers(15, 60), 2)))[0].T
+    return [rng.normal(view @ axes, 0.01) for view in views], classes
+
+
 ALL = [
     one_dominant_cluster,
     unequal_spreads,
@@ -172,4 +191,7 @@ ALL = [
     loud_noise_columns,
     wild_cells,
     a_panel_beside_finer_clusters,
+    rare_signatures_of_events,
+    long_tails_in_some_columns,
+    rings_in_many_columns,
 ]

@@ -4,6 +4,8 @@ import pytest
 from scipy import sparse
 
 import imvc
+from imvc.numerics.linalg import dense
+from imvc.plugins.auto.recognition import log_factor
 from imvc.plugins.auto.screening import correlated_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
@@ -124,3 +126,28 @@ def test_no_samples_own_value_is_learned(rng):
     learned = imvc.stage("unskew").learn(values, imvc.Context(2))
     for summary in (learned["floors"], learned["bounds"][0], *learned["limits"]):
         assert not np.isclose(values, summary, rtol=1e-9, atol=0).any()
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("total", "log"), [(None, np.log), (1e4, np.log), (1e6, np.log2)])
+def test_logged_counts_are_prepared_as_the_counts_are(total, log, store, rng):
+    raw = counts(rng, 800, 600)
+    logged = log(1 + (raw * total / raw.sum(axis=1, keepdims=True) if total else raw))
+    found, plain = (
+        imvc.stage("prepare").fit(imvc.as_views([store(each)]), imvc.Context(2))[0].values
+        for each in (logged.astype(np.float32).astype(float), raw)
+    )
+    assert np.corrcoef(dense(found).ravel(), dense(plain).ravel())[0, 1] > 0.98
+    assert "logged counts" in str(imvc.make("auto", 2).fit([store(logged)]).choices_)
+
+
+@pytest.mark.parametrize("change", [np.sqrt, np.asarray, np.arcsinh, lambda each: each / 7])
+def test_other_levels_are_not_taken_for_logged_counts(change, rng):
+    assert log_factor(change(counts(rng, 800, 600))) is None
+
+
+def test_what_rounding_leaves_in_totals_is_not_magnified(rng):
+    parts = rng.normal(0, 3, (400, 2))
+    totals = np.c_[parts.sum(axis=1).round(), rng.normal(parts.round() @ [1, -1], 0.1)]
+    model = imvc.make("auto", 2, random_state=0).fit([np.c_[parts.round(), totals]])
+    assert "equalised" not in str(model.choices_)
