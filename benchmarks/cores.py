@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
@@ -59,13 +60,25 @@ def rows(machine, cases, repeats):
         yield machine, method, name, one, default, one / default
 
 
+def ceiling():
+    """Matrix products share no data and free the interpreter, so they show what the cores allow."""
+    matrix, seconds = np.random.default_rng(0).random((1_000, 1_000), np.float32), {}
+    for n_threads in [1, os.cpu_count()] * 2:
+        with threadpool_limits(1), ThreadPoolExecutor(n_threads) as pool:
+            start = time.perf_counter()
+            list(pool.map(lambda _: (matrix @ matrix).sum(), range(100)))
+            seconds.setdefault(n_threads, []).append(time.perf_counter() - start)
+    one, default = min(seconds[1]), min(seconds[os.cpu_count()])
+    return "quiet", "NumPy alone", "independent matrix products", one, default, one / default
+
+
 def main():
     warnings.simplefilter("ignore", imvc.ImvcWarning)
     with ExitStack() as stack:
         for _ in range(os.cpu_count()):
             stack.callback(subprocess.Popen([sys.executable, "-c", "while True: pass"]).kill)
         found = list(rows("busy", UNDER_LOAD, 4))
-    found += rows("quiet", QUIET, 2)
+    found += [*rows("quiet", QUIET, 2), ceiling()]
     columns = ["machine", "method", "data", "one thread", "default threads", "speed-up"]
     show(pd.DataFrame(found, columns=columns).set_index(columns[:3]), "Seconds", 2)
 

@@ -45,7 +45,7 @@ def study(name):
 PARTS = {
     "accuracy": Part("Every method", ["accuracy.py"]),
     "peers": Part("Beside iMML", ["peers.py"]),
-    "slow-peers": Part("Beside iMML's slowest", ["peers.py monet integrao --cases 1"]),
+    "slow-peers": Part("Beside iMML's slowest", ["peers.py monet integrao"]),
     "default": Part("The default method and its rules", ["ablation.py --peers"], is_alone=True),
     "shortcuts": Part("Shortcuts", ["shortcuts.py"]),
     "bbcsport": Part("The released BBCSport folds", ["bbcsport.py"]),
