@@ -12,7 +12,7 @@ from imvc.report import terminal
 
 def evaluate(
     clusters: Annotated[
-        Path, typer.Argument(metavar="CLUSTERS", help="Cluster labels, such as out/labels.csv.")
+        Path, typer.Argument(metavar="CLUSTERS", help="A result folder, or a file of labels.")
     ],
     truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="The true class of each sample.")],
     column: Annotated[
@@ -31,6 +31,8 @@ def evaluate(
     from imvc.io.annotations.columns import as_measurement
     from imvc.io.labels import read_labels
 
+    if (clusters / "labels.csv").is_file():
+        clusters /= "labels.csv"
     found, known = read_labels(clusters), read_labels(truth, column)
     shared = [sample for sample in found if sample in known]
     if not shared:

@@ -179,6 +179,7 @@ def test_evaluate_joins_by_id_and_says_what_it_left_out(run):
         {"samples": 85, "accuracy": 1, "nmi": 1, "purity": 1, "ari": 1, "f_score": 1}
     )
     assert "and 2 more" in result.stderr
+    assert run("evaluate out some.csv --json").stdout == result.stdout
     Path("others.csv").write_text("id,class\nq1,x\nq2,y\n")
     assert "share no sample ID" in run("evaluate out/labels.csv others.csv", 1).stderr
 
