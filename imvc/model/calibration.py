@@ -19,14 +19,14 @@ from imvc.numerics.neighbors import nearest_neighbors, squared_distances
 from imvc.numerics.partitions import partners
 from imvc.numerics.types import Array, Matrix
 
-SAMPLE_COEFFICIENTS = {"support": 0.2, "membership": 0.65}
+SAMPLE_COEFFICIENTS = {"support": 0.2, "membership": 0.58}
 CLUSTER_COEFFICIENTS = {
-    "constant": -1.92,
-    "recovery": 0.35,
-    "mean membership": -0.44,
-    "spike": 1.58,
-    "purity": 0.38,
-    "size": 0.33,
+    "constant": -0.92,
+    "recovery": 0.41,
+    "mean membership": -0.43,
+    "spike": 1.1,
+    "purity": 0.29,
+    "size": 0.18,
 }
 # Below `CONFIDENT`: a cut through independent columns may come back, and is no group for that.
 NOISE_CEILING = 0.75
