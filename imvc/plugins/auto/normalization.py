@@ -29,8 +29,9 @@ def learn_normalization(
     where levelling again would magnify its inner variation until it looked like several types.
     """
     padding = 0.0 if by_angle else _SOFTNESS * float(row_squares(scores).mean())
-    is_levelled = scores.shape[1] > NARROW_UP_TO if by_angle else has_many_directions(scores)
-    is_levelled = is_levelled and not is_level
+    is_levelled = not is_level and (
+        scores.shape[1] > NARROW_UP_TO if by_angle else has_many_directions(scores)
+    )
     learned = {"padding": padding if is_levelled else None}
     learned["ceiling"] = None if by_angle else _CEILING * float(np.median(row_squares(scores)))
     level = normalized(scores, learned | {"centre": 0, "size": 1})

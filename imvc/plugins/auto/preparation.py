@@ -157,8 +157,9 @@ class Unskew(Preparation):
             return learned
         if (columns := lognormal_columns(values)).size:
             learned["logs"] = learn_logs(values, columns)
-        learned["bounds"] = row_bounds(self.map(values, learned))
-        values = self.map(values, learned)
+            values = with_logs(values, *learned["logs"])
+        learned["bounds"] = row_bounds(values)
+        values = self.map(values, learned | {"logs": None})
         if skewness(values).mean() > SKEWED_ABOVE:
             learned["floors"] = column_floors(values)
             values = roots_above(values, learned["floors"])
