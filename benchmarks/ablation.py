@@ -42,6 +42,10 @@ VARIANTS = {
     "no clipping of cells": lambda: {"extremes._WILD_BEYOND": 1e12},
     "no logs of columns": lambda: {"preparation.lognormal_columns": lambda _: np.zeros(0)},
     "events always by angle": lambda: {"encoding._FEW_EVENTS": 0},
+    "no filling of zeros": lambda: {"recognition.has_undetected": lambda _: False},
+    "no undoing of rescaling": lambda: {"preparation.learn_rescaling": lambda _: None},
+    "no telling of components": lambda: {"recognition.are_components": lambda _: False},
+    "no shared directions": lambda: {"whitening._amplifications": lambda *_: {}},
     "no equalising": lambda: {"encoding.equalized": lambda *_: None},
     "no screening": lambda: {"encoding._FAINT_BELOW": 0},
     "always standardised": lambda: {"scores._CLEAR_LEAD": 1e12},
@@ -110,18 +114,26 @@ def cases(group, name):
         yield views, mask[order], stored["labels"][order]
 
 
+def fitted_labels(variant, data, n_clusters, seed):
+    changes = VARIANTS[variant]()
+    with ExitStack() as stack:
+        for key in [key for key in changes if "." in key]:
+            stack.enter_context(patch(f"imvc.plugins.auto.{key}", changes.pop(key)))
+        return imvc.make("auto", n_clusters, random_state=seed, **changes).fit_predict(data)
+
+
+def real_sets():
+    folder = Path(os.environ["IMVC_DATA"])
+    return [(g, p.stem) for g in ("suite", "field") for p in sorted((folder / g).glob("*.npz"))]
+
+
 def measure(group, name, variants):
     warnings.simplefilter("ignore", imvc.ImvcWarning)
     records = []
     for seed, (views, mask, classes) in enumerate(cases(group, name)):
         data = imvc.as_views(views, mask)
         for variant in variants:
-            changes = VARIANTS[variant]()
-            with ExitStack() as stack:
-                for key in [key for key in changes if "." in key]:
-                    stack.enter_context(patch(f"imvc.plugins.auto.{key}", changes.pop(key)))
-                model = imvc.make("auto", len(set(classes)), random_state=seed, **changes)
-                found = imvc.score(classes, model.fit_predict(data))
+            found = imvc.score(classes, fitted_labels(variant, data, len(set(classes)), seed))
             scores = {key: 100 * found[key] for key in ("ari", "accuracy")}
             place = {"group": group, "set": str(name), "case": seed}
             records.append(place | {"variant": variant} | scores)
@@ -152,10 +164,7 @@ def show_headline(runs, picks, sets, jobs):
 
 
 def main(variants, jobs, with_peers):
-    folder = Path(os.environ["IMVC_DATA"])
-    real = [
-        (g, path.stem) for g in ("suite", "field") for path in sorted((folder / g).glob("*.npz"))
-    ]
+    real = real_sets()
     sets = real + [("situations", each.__name__) for each in runpy.run_path(SITUATIONS)["ALL"]]
     sets += [("stretched", number) for number in range(12)]
     parts = Parallel(jobs)(delayed(measure)(*each, variants) for each in sets)

@@ -59,6 +59,7 @@ PARTS = {
     "complete-view": Part("With one view kept complete", study("one_complete_view")),
     "omics": Part("mofa beside mofapy2, and wnn beside muon", ["omics.py"]),
     "robustness": Part("The default method on other masks, seeds and data", ["robustness.py"]),
+    "forms": Part("The default method on real sets that arrive in other forms", ["forms.py"]),
     "tree": Part("The tree of clusters, on real sets", ["tree.py real"]),
     "evidence": Part(
         "Evidence without labels",

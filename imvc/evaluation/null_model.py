@@ -12,6 +12,7 @@ from imvc.numerics.eigen import orthonormal, principal_axes
 from imvc.numerics.kernels import center_kernel, kernel_eigen
 from imvc.numerics.linalg import column_moments, dense, reciprocal, row_squares
 from imvc.numerics.types import Array, Matrix
+from imvc.numerics.undetected import has_undetected, learn_zeros, zeros_filled
 from imvc.numerics.valleys import has_few_levels
 
 _FEW_COLUMNS, _MIN_COLUMNS, _MAX_COLUMNS = 50, 400, 1_000
@@ -179,6 +180,8 @@ def _filled(values: Matrix, rng: np.random.Generator) -> Array:
         rows, columns = np.nonzero(empty)
         picks = rng.random(len(rows)) * (len(values) - empty.sum(axis=0))[columns]
         values[rows, columns] = np.nan_to_num(np.sort(values, axis=0)[picks.astype(int), columns])
+    if has_undetected(values):
+        values = zeros_filled(values, learn_zeros(values))
     # Single precision would round off a small spread around a large value, or overflow.
     lows, highs = values.min(axis=0), values.max(axis=0)
     values -= np.where(highs - lows < 1e-3 * np.abs(lows), lows, 0)

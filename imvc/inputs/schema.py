@@ -18,10 +18,9 @@ from imvc.inputs.categories import indicators, level_names
 from imvc.inputs.cells import text_array
 from imvc.inputs.grid import Grid
 from imvc.inputs.table import Table
-from imvc.numerics.linalg import dense, to_csr
+from imvc.numerics.linalg import SPARSE_BELOW, dense, to_csr
 from imvc.numerics.types import Array, Matrix
 
-SPARSE_BELOW = 0.1
 _MAX_CELLS_TO_DENSIFY = 50_000_000
 _WIDE_ABOVE = 200
 # By chance, a stream's first few rows of a view may have no other view. Later chunks link it.

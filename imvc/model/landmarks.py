@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from imvc.core.data import View, Views
-from imvc.inputs.schema import SPARSE_BELOW, ViewSchema
+from imvc.inputs.schema import ViewSchema
 from imvc.numerics.kmeans import kmeans
 from imvc.numerics.linalg import (
+    SPARSE_BELOW,
     TINY,
     column_moments,
     pattern_groups,

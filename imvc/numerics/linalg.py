@@ -11,6 +11,8 @@ from imvc.numerics.threads import idle_threads, run_blocks, threaded_map
 from imvc.numerics.types import Array, Matrix, Sparse
 
 TINY = 1e-30
+# A table with a smaller share of its cells filled is stored sparsely.
+SPARSE_BELOW = 0.1
 _BLOCK_CELLS = 2**16
 _MIN_BLOCK_ROWS = 8
 _SMALL_PRODUCT = 1_000_000

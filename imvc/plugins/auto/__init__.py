@@ -11,6 +11,8 @@ _STAGES = [
     ("damped-tfidf", "preparation:DampedTfidf", "TF-IDF of logged counts; short rows stay short."),
     ("events", "preparation:Events", "Keep whether each event happened, as for mutations."),
     ("unskew", "preparation:Unskew", "Tame wild rows and cells; take roots of skewed columns."),
+    ("given-components", "preparation:Components", "Tame wild principal components."),
+    ("fill-zeros", "preparation:FillZeros", "Read 0 as undetected, as in protein intensities."),
     ("adaptive-scores", "scores:AdaptiveScores", "Prepare, reduce and weigh each view."),
     ("local-whitening", "whitening:LocalWhitening", "Shrink what varies between neighbours."),
     ("diffused-subspace", "subspace:DiffusedSubspace", "A shared subspace, smoothed over graphs."),

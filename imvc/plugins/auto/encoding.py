@@ -6,7 +6,7 @@ import numpy as np
 
 from imvc import Context, Kind, View
 from imvc.numerics.kernels import center_kernel, kernel_eigen
-from imvc.numerics.linalg import as_sparse, dense, row_squares, scatter_rows
+from imvc.numerics.linalg import TINY, as_sparse, column_moments, dense, row_squares, scatter_rows
 from imvc.numerics.subclusters import N_AXES, LocalScores, separated_groups
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
@@ -20,7 +20,7 @@ from imvc.plugins.auto.normalization import (
 )
 from imvc.plugins.auto.preparation import learn_preparation, prepared
 from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
-from imvc.plugins.auto.reduction import FLOOR, Reduction, components, topics
+from imvc.plugins.auto.reduction import FLOOR, SLIGHT_FLOOR, Reduction, components, is_noise, topics
 from imvc.plugins.auto.screening import correlated_columns
 
 Encoder = dict[str, Any]
@@ -30,10 +30,10 @@ _STANDARD, _GENTLE = 1.0, 0.25
 _POWERS = {"log-ratios": 0.5, "events": 0.5, "damped-tfidf": 0.0} | dict.fromkeys(
     LOG_NORMALIZED, 0.75
 )
-_ONE_SCALE_FLOOR, _SLIGHT_FLOOR = 0.5, 0.01
+_ONE_SCALE_FLOOR, _COMPONENT_FLOOR = 0.5, 4.0
 _SHALLOW_BELOW = 0.3
 _WIDE_ABOVE = 200
-_FAINT_BELOW, _NOISE_BELOW = 2, 1.15
+_FAINT_BELOW = 2
 _CLEAR_GAIN = 1.25
 _FEW_EVENTS, _SIGNIFICANCE = 15, 1e-3
 
@@ -62,8 +62,12 @@ def encodings(view: View, setting: str, width: int, context: Context) -> list[En
         reductions = {"truncated SVD": topics(values, width, rng)}
     elif name in _POWERS:
         reductions = {"principal components": components(values, _POWERS[name], width, rng)}
+    elif name == "given-components":
+        reductions = {"weak ones kept weak": _of_components(values, width)}
     else:
-        reductions = _of_measurements(values, has_mixed_units(view.values), width, rng)
+        # Zeros that were filled would hide the columns' own spreads.
+        mixed_units = has_mixed_units(values if name == "fill-zeros" else view.values)
+        reductions = _of_measurements(values, mixed_units, width, rng)
     scale = None
     if by_angle or (name in LOG_NORMALIZED and _is_shallow(values)):
         # The length that damped TF-IDF gives a typical row.
@@ -95,6 +99,13 @@ def encode(view: View, encoder: Encoder) -> tuple[Array, Sparse | None]:
     return normalized(scores, encoder["normalization"]), counts
 
 
+def _of_components(values: Matrix, width: int) -> Reduction:
+    """Level only the strongest principal components: their variances tell signal from noise."""
+    found = components(values, _STANDARD, width, None, _COMPONENT_FLOOR)
+    variances = column_moments(values)[1] ** 2 + TINY
+    return found._replace(spike=float(variances.max() / np.median(variances)))
+
+
 def _of_measurements(
     values: Matrix, mixed_units: bool, width: int, rng: np.random.Generator
 ) -> dict[str, Reduction]:
@@ -103,7 +114,7 @@ def _of_measurements(
     standard = components(values, _STANDARD, width, rng, floor)
     if standard.spike < _FAINT_BELOW and floor > FLOOR:
         # The floor mutes quiet columns, and the loud ones may be the noise.
-        exact = components(values, _STANDARD, width, rng, _SLIGHT_FLOOR)
+        exact = components(values, _STANDARD, width, rng, SLIGHT_FLOOR)
         standard = exact if exact.spike > _CLEAR_GAIN * standard.spike else standard
     found = {"standardised": standard}
     if standard.spike < _FAINT_BELOW and n_columns > width and isinstance(values, np.ndarray):
@@ -114,7 +125,7 @@ def _of_measurements(
             narrow = narrow._replace(weights=scatter_rows(narrow.weights, kept, n_columns))
             words = f"{len(kept)} correlated columns of {n_columns:,}, standardised"
             # A narrow table of uncorrelated columns may well hold principal components instead.
-            if n_columns > _WIDE_ABOVE and _is_noise(np.delete(values, kept, 1), rng, floor):
+            if n_columns > _WIDE_ABOVE and is_noise(np.delete(values, kept, 1), floor):
                 return {words: narrow}
             found[words] = narrow
     if not mixed_units:
@@ -133,11 +144,6 @@ def _has_background(events: Sparse) -> bool:
     scores = components(events, _POWERS["events"], N_AXES, None).scores
     groups = separated_groups(LocalScores(scores, scores[:0]), _SIGNIFICANCE)
     return bool(0.5 < np.bincount(groups).max() / len(groups) < 0.97)
-
-
-def _is_noise(values: Array, rng: np.random.Generator, floor: float) -> bool:
-    """Tell whether the columns that screening left are noise; each may hold a little signal."""
-    return components(values, _STANDARD, 10, rng, floor).spike < _NOISE_BELOW
 
 
 def _precomputed(view: View, width: int) -> Encoding:

@@ -17,6 +17,7 @@ from imvc.numerics.linalg import (
 )
 from imvc.numerics.text import inverse_frequencies
 from imvc.numerics.types import Array, Matrix, Sparse
+from imvc.numerics.undetected import learn_zeros, surprises, zeros_filled
 from imvc.plugins.auto.extremes import (
     cell_limits,
     clipped,
@@ -35,6 +36,10 @@ from imvc.plugins.auto.recognition import (
     recognize,
     skewness,
 )
+from imvc.plugins.auto.reduction import leading_spike
+from imvc.plugins.auto.rescaled import as_counts, learn_rescaling
+
+_N_PATTERN_ROWS = 400
 
 
 class Preparation(PerView):
@@ -149,6 +154,7 @@ class Unskew(Preparation):
     """
 
     needs_non_negative = False
+    takes_roots: ClassVar[bool] = True
     version = 2
 
     def learn(self, values: Matrix, context: Context) -> Any:
@@ -160,7 +166,7 @@ class Unskew(Preparation):
             values = with_logs(values, *learned["logs"])
         learned["bounds"] = row_bounds(values)
         values = self.map(values, learned | {"logs": None})
-        if skewness(values).mean() > SKEWED_ABOVE:
+        if skewness(values).mean() > SKEWED_ABOVE and self.takes_roots:
             learned["floors"] = column_floors(values)
             values = roots_above(values, learned["floors"])
         return learned | {"limits": cell_limits(values)}
@@ -195,6 +201,37 @@ class Unskew(Preparation):
             each |= {"logs": None, "limits": None}
 
 
+class Components(Unskew):
+    """As ``unskew`` with no roots, for principal components, whose signs mean nothing.
+
+    ``adaptive-scores`` does not standardise such a view, which would magnify its noise.
+    """
+
+    takes_roots = False
+
+
+class FillZeros(Preparation):
+    """Read 0 as "not detected", as in logged protein intensities; then as ``unskew``.
+
+    A zero takes its column's detected mean. If the zeros follow a pattern beyond each row's and
+    column's share of them, then they are put up to three deviations lower, so the pattern counts.
+    """
+
+    needs_non_negative = False
+
+    def learn(self, values: Matrix, context: Context) -> Any:
+        zeros = learn_zeros(values := dense(values))
+        spike = leading_spike(surprises(values[:_N_PATTERN_ROWS] == 0, zeros["rates"]))
+        zeros["depth"] *= float(np.interp(spike, [1.2, 4], [0, 3]))
+        return {"zeros": zeros, "rest": Unskew().learn(zeros_filled(values, zeros), context)}
+
+    def map(self, values: Matrix, learned: Any) -> Matrix:
+        return Unskew().map(zeros_filled(dense(values), learned["zeros"]), learned["rest"])
+
+    def explain(self, learned: Any) -> str:
+        return ", ".join(filter(None, ["zeros filled", Unskew().explain(learned["rest"])]))
+
+
 class AsGiven(Preparation):
     """Leave the values alone."""
 
@@ -213,6 +250,8 @@ PREPARATIONS: dict[str, type[Preparation]] = {
     "damped-tfidf": DampedTfidf,
     "events": Events,
     "unskew": Unskew,
+    "given-components": Components,
+    "fill-zeros": FillZeros,
     "none": AsGiven,
 }
 Name = Literal[
@@ -224,6 +263,8 @@ Name = Literal[
     "damped-tfidf",
     "events",
     "unskew",
+    "given-components",
+    "fill-zeros",
     "none",
 ]
 Setting = Name | dict[str, Name]
@@ -231,6 +272,8 @@ Setting = Name | dict[str, Name]
 
 class Prepare(Representation):
     """Recognise what each view holds, and prepare it as its field would.
+
+    Mostly empty counts whose columns were centred or scaled are first turned back into counts.
 
     Parameters
     ----------
@@ -240,7 +283,7 @@ class Prepare(Representation):
         The preparation of the views that such a dict does not name.
     """
 
-    version = 2
+    version = 3
 
     preparation: Setting = "auto"
     others: Name = "auto"
@@ -261,7 +304,8 @@ class Prepare(Representation):
 
     @classmethod
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
-        upgrade_unskew(learned.get("preparations_", []))
+        preparations = learned.get("preparations_", [])
+        (upgrade_unskew if saved_version == 1 else upgrade_rescaling)(preparations)
 
 
 def upgrade_unskew(preparations: Iterable[dict[str, Any]]) -> None:
@@ -269,6 +313,12 @@ def upgrade_unskew(preparations: Iterable[dict[str, Any]]) -> None:
     for each in preparations:
         if each["name"] == "unskew":
             each["learned"] |= {"logs": None, "limits": None}
+
+
+def upgrade_rescaling(preparations: Iterable[dict[str, Any]]) -> None:
+    """Upgrade, in place, preparations that were saved before a rescaling could be undone."""
+    for each in preparations:
+        each["rescaling"] = None
 
 
 def names_by_view(setting: Setting, views: Views, others: str = "auto") -> list[str]:
@@ -285,9 +335,14 @@ def names_by_view(setting: Setting, views: Views, others: str = "auto") -> list[
 
 def learn_preparation(view: View, name: str, context: Context) -> tuple[dict[str, Any], str]:
     """Return a view's preparation as plain data, and in words."""
-    description = f"set to {name}"
+    description, rescaling = f"set to {name}", None
     if name == "auto":
         description, name = recognize(view)
+        if not view.categories and (found := learn_rescaling(view.values)):
+            counts = view.with_values(as_counts(view.values, found))
+            if (contents := recognize(counts)).preparation != "unskew":
+                view, rescaling, name = counts, found, contents.preparation
+                description = f"{contents.description}, once their rescaling is undone"
     stage = PREPARATIONS[name]()
     if stage.needs_non_negative and view.values.min() < 0:
         raise DataError(
@@ -296,13 +351,15 @@ def learn_preparation(view: View, name: str, context: Context) -> tuple[dict[str
         )
     learned = stage.learn(view.values, context)
     words = ": ".join(filter(None, [description, stage.explain(learned)]))
-    return {"name": name, "learned": learned}, words
+    return {"name": name, "learned": learned, "rescaling": rescaling}, words
 
 
 def prepared(values: Matrix, preparation: dict[str, Any]) -> Matrix:
     """Apply what `learn_preparation` learned."""
     if not values.shape[0]:
         return values
+    if rescaling := preparation["rescaling"]:
+        values = as_counts(values, rescaling)
     return PREPARATIONS[preparation["name"]]().map(values, preparation["learned"])
 
 

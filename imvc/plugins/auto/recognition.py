@@ -7,6 +7,8 @@ import numpy as np
 from imvc import View
 from imvc.numerics.linalg import column_moments, dense, reciprocal
 from imvc.numerics.types import Array, Matrix
+from imvc.numerics.undetected import has_undetected
+from imvc.plugins.auto.reduction import SLIGHT_FLOOR, is_noise
 
 _N_PROBE_ROWS = 400
 _N_PROBE_COLUMNS = 500
@@ -36,14 +38,17 @@ def recognize(view: View) -> Contents:
         return _measurements(values)
     if log_factor(values):
         return Contents("logged counts", "log-renormalize")
+    if isinstance(values, np.ndarray) and has_undetected(values):
+        return Contents("log intensities, with 0 for undetected", "fill-zeros")
     skew = float(np.median(skewness(probe)))
     totals = values[:_N_PROBE_ROWS].sum(axis=1)
     independent = np.linalg.norm(column_moments(values[:_N_PROBE_ROWS])[1])
-    if skew > SKEWED_ABOVE and totals.std() < 0.2 * independent:
-        return Contents("proportions", "hellinger")
     is_whole = are_whole(steps)
     # Molecules differ in abundance by orders of magnitude; no word comes often in every text.
     is_abundant = values.mean(axis=0).max() > 3 * np.quantile(entries, 0.05)
+    is_text = not isinstance(values, np.ndarray) and not is_abundant
+    if skew > SKEWED_ABOVE and totals.std() < 0.2 * independent and not is_text:
+        return Contents("proportions", "hellinger")
     if not isinstance(values, np.ndarray) and not (is_whole and is_abundant):
         return Contents("sparse counts, as of words or peaks", "damped-tfidf")
     is_wide, is_ordinal = view.n_features > _ANTIBODY_PANEL, is_categorical(values)
@@ -84,6 +89,23 @@ def log_factor(values: Matrix) -> float | None:
 def has_mixed_units(values: Matrix) -> bool:
     """Tell whether the columns' deviations differ too much for them to share a unit."""
     return _spread(_probe(values), 0.25) > 15
+
+
+def are_components(values: Matrix) -> bool:
+    """Tell whether the columns fall in variance and are uncorrelated, as principal components are.
+
+    Both hold within chance for a subset of the rows too.
+    """
+    if not isinstance(values, np.ndarray) or values.shape[1] <= 3:
+        return False
+    probe = _probe(values)
+    deviations = column_moments(probe)[1]
+    if probe.min() >= 0 or deviations[0] <= 1.1 * np.median(deviations):
+        return False
+    fall = np.corrcoef(np.arange(len(deviations)), np.argsort(-deviations))[0, 1]
+    # Fisher's z of Spearman's correlation, in standard errors.
+    is_ordered = np.arctanh(0.999 * fall) * np.sqrt(len(deviations) - 3) > 3.5
+    return bool(is_ordered and is_noise(probe, SLIGHT_FLOOR))
 
 
 def is_categorical(values: Matrix) -> bool:
@@ -144,5 +166,7 @@ def _spread(probe: Array, low_share: float = 0.05) -> float:
 
 
 def _measurements(values: Matrix) -> Contents:
+    if are_components(values):
+        return Contents("principal components", "given-components")
     is_mixed = has_mixed_units(values)
     return Contents("mixed units" if is_mixed else "values on one scale, such as logs", "unskew")

@@ -8,7 +8,8 @@ from imvc.numerics.eigen import principal_axes
 from imvc.numerics.linalg import TINY, column_moments, scale_columns, with_entries
 from imvc.numerics.types import Array, Matrix, Sparse
 
-FLOOR = 0.1
+FLOOR, SLIGHT_FLOOR = 0.1, 0.01
+_NOISE_BELOW = 1.15
 _MIN_TOPICS = 12
 
 
@@ -63,6 +64,17 @@ def topics(rows: Sparse, width: int, rng: np.random.Generator) -> Reduction:
     # The first topic is the mean row.
     spike = _spike(sizes[1], rows, rng) if len(sizes) > 1 else 0.0
     return Reduction(weights, np.zeros(len(sizes), np.float32), rows @ weights, spike)
+
+
+def leading_spike(values: Array, floor: float = FLOOR) -> float:
+    """Return the spike of the standardised columns."""
+    # The random numbers only stand for noise to compare with.
+    return components(values, 1.0, 10, np.random.default_rng(0), floor).spike
+
+
+def is_noise(values: Array, floor: float) -> bool:
+    """Tell whether the columns are correlated no more than by chance."""
+    return leading_spike(values, floor) < _NOISE_BELOW
 
 
 def _spike(size: float, values: Matrix, rng: np.random.Generator) -> float:

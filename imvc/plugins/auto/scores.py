@@ -11,7 +11,7 @@ from imvc.numerics.linalg import TINY, less_group_means
 from imvc.numerics.types import Array, Sparse
 from imvc.plugins.auto.encoding import Encoding, encode, encodings
 from imvc.plugins.auto.neighborhoods import each_of, probe_samples, smoothness, view_graph
-from imvc.plugins.auto.preparation import Setting, names_by_view, upgrade_unskew
+from imvc.plugins.auto.preparation import Setting, names_by_view, upgrade_rescaling, upgrade_unskew
 from imvc.plugins.auto.weights import view_weights
 
 _CLEAR_LEAD, _N_ERRORS = 1.1, 2
@@ -23,10 +23,11 @@ class AdaptiveScores(Representation):
     """Prepare each view as its values suit, keep its leading principal scores, and weigh it.
 
     The preparation is that of the stage ``prepare``. Measurements are then standardised, unless
-    keeping their variances gives neighbours that the other views clearly agree with more. A wide
-    table that looks like noise is screened for a few correlated columns. Where gradients hide clear
-    clusters, the leading components get one variance. A precomputed kernel or distance matrix gives
-    its principal coordinates. Every view leaves centred, with its weight, at most 1, as its total
+    keeping their variances gives neighbours that the other
+    views clearly agree with more. Weak principal components stay weak. A wide table that
+    looks like noise is screened for a few correlated columns. Where gradients hide clear clusters,
+    the leading components get one variance. A precomputed kernel or distance matrix gives its
+    principal coordinates. Every view leaves centred, with its weight, at most 1, as its total
     variance. Sparse counts are handed on as ``views.unreduced``. Where batches are named, views are
     compared and weighed by how they vary within those.
 
@@ -43,7 +44,7 @@ class AdaptiveScores(Representation):
     gives_unreduced = True
     reads_batch = True
     takes_any_storage = True
-    version = 3
+    version = 4
 
     n_components: Count = 50
     preparation: Setting = "auto"
@@ -93,8 +94,9 @@ class AdaptiveScores(Representation):
     @classmethod
     def upgrade(cls, saved_version: int, params: dict[str, Any], learned: dict[str, Any]) -> None:
         encoders = learned.get("encoders_", [])
-        if saved_version == 2:
-            upgrade_unskew(each["preparation"] for each in encoders if "preparation" in each)
+        if saved_version > 1:
+            preparations = (each["preparation"] for each in encoders if "preparation" in each)
+            (upgrade_unskew if saved_version == 2 else upgrade_rescaling)(preparations)
             return
         has_precomputed = any("weights" not in encoder for encoder in encoders)
         for encoder in encoders:

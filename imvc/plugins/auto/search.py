@@ -19,6 +19,7 @@ _TRIAL_ROUNDS = 4
 # The merit overrates a cut through a large cluster, which a start from valleys never makes.
 _VALLEY_CREDIT = 0.45
 _NEGLIGIBLE_WEIGHT = 0.05
+_CLUMPED = (*BY_ANGLE, "given-components")
 
 
 class PartitionSearch(Refine):
@@ -88,9 +89,12 @@ class PartitionSearch(Refine):
 
 
 def _has_levels(refiner: Refiner) -> Array:
-    """Tell for each view whether it holds categories, events or words, which all have valleys."""
+    """Tell for each view whether it holds categories, events or words, which all have valleys.
+
+    Principal components may have been taken of those.
+    """
     pairs = zip(refiner.views.unreduced or refiner.views, refiner.models, strict=True)
-    return np.array([model.categorical or view.preparation in BY_ANGLE for view, model in pairs])
+    return np.array([model.categorical or view.preparation in _CLUMPED for view, model in pairs])
 
 
 def _is_curved(graph: Matrix, k: int, spectral: Array, best: Array) -> bool:

@@ -174,6 +174,40 @@ def rings_in_many_columns(rng):
     return [rng.normal(view @ axes, 0.01) for view in views], classes
 
 
+def zeros_for_undetected(rng):
+    """Log intensities. Faint ones are often 0, and more so in some samples."""
+    classes, views = _balanced(rng, 4, 120, 400), []
+    for width in rng.integers(100, 800, size=2):
+        logs = rng.normal(25, 2, width) + 0.5 * _separated(rng, classes, width, 12)
+        limits = rng.normal(22.5, 1, (len(classes), 1)) + rng.normal(0, 1.5, logs.shape)
+        views.append(np.where(logs < limits, 0, logs))
+    return _with_gaps(rng, views), classes
+
+
+def zeros_that_mark_the_clusters(rng):
+    classes, width = _balanced(rng, 3), rng.integers(30, 200)
+    chances = np.where(rng.random((3, width)) < 0.25, 0.9, 0.05)[classes]
+    return [rng.normal(20, 1, chances.shape) * (rng.random(chances.shape) > chances)], classes
+
+
+def principal_components_given(rng):
+    classes, views = _balanced(rng, 4, 100, 160), []
+    for width in rng.integers(200, 400, size=2):
+        table = _separated(rng, classes, width, 9)
+        left, sizes, _ = np.linalg.svd(table - table.mean(axis=0), full_matrices=False)
+        views.append((left * sizes)[:, : rng.integers(60, 90)])
+    return _with_gaps(rng, views), classes
+
+
+def a_dozen_gradients(rng):
+    classes, views = _balanced(rng, rng.integers(2, 6), 300), []
+    for width in rng.integers(100, 400, size=2):
+        factors = rng.standard_normal((len(classes), 12)) / np.arange(1, 13) ** 0.5
+        gradients = 1.2 * factors @ rng.standard_normal((12, width))
+        views.append(_separated(rng, classes, width, 10) + gradients)
+    return _with_gaps(rng, views), classes
+
+
 ALL = [
     one_dominant_cluster,
     unequal_spreads,
@@ -194,4 +228,8 @@ ALL = [
     rare_signatures_of_events,
     long_tails_in_some_columns,
     rings_in_many_columns,
+    zeros_for_undetected,
+    zeros_that_mark_the_clusters,
+    principal_components_given,
+    a_dozen_gradients,
 ]

@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import preprocessing
 
 import imvc
-from imvc.numerics.linalg import dense
+from imvc.inputs.schema import ViewSchema, convert
+from imvc.numerics.linalg import dense, stochastic_rows
 from imvc.plugins.auto.recognition import log_factor
 from imvc.plugins.auto.screening import correlated_columns
 
@@ -21,6 +23,11 @@ def with_empty_cells(rng, values):
     return np.where(rng.random(values.shape) < 0.1, np.nan, values)
 
 
+def genes_by_variance(rng):
+    values = rng.normal(size=(150, 3)) @ rng.normal(0, 0.5, (3, 60)) + rng.normal(size=(150, 60))
+    return values[:, np.argsort(-values.std(axis=0))]
+
+
 KINDS = {
     "deep": (lambda r: counts(r, 600, 1e5), "counts of varying depth"),
     "shallow": (lambda r: counts(r, 3000, 300), "counts of varying depth"),
@@ -33,6 +40,11 @@ KINDS = {
     "calls": (lambda r: with_empty_cells(r, 1.0 * (r.random((150, 40)) < 0.3)), "0/1 events"),
     "pixels": (lambda r: r.normal(-3, 12, (150, 400)).clip(0, 16).round(), "values on one scale"),
     "logs": (lambda r: r.normal(8, 1, (150, 200)), "values on one scale"),
+    "term shares": (lambda r: stochastic_rows(r.poisson(0.03, (150, 900))), "sparse counts"),
+    "proteins": (lambda r: r.normal(25, 1, (150, 60)) * (r.random((150, 60)) > 0.2), "log inten"),
+    "components": (lambda r: r.normal(0, np.arange(1, 31) ** -0.5, (150, 30)), "principal comp"),
+    "rectified": (lambda r: r.normal(0, 1, (150, 60)).clip(0), "values on one scale"),
+    "sorted genes": (genes_by_variance, "values on one scale"),
     "units": (lambda r: r.lognormal(0, 1, (150, 20)) * np.logspace(0, 4, 20), "mixed units"),
     "scores": (lambda r: np.c_[r.poisson(0.5, (150, 14)), r.integers(20, 80, 150)], "values|mixed"),
 }
@@ -151,3 +163,35 @@ def test_what_rounding_leaves_in_totals_is_not_magnified(rng):
     totals = np.c_[parts.sum(axis=1).round(), rng.normal(parts.round() @ [1, -1], 0.1)]
     model = imvc.make("auto", 2, random_state=0).fit([np.c_[parts.round(), totals]])
     assert "equalised" not in str(model.choices_)
+
+
+@pytest.mark.parametrize("scaler", ["StandardScaler", "MinMaxScaler", "MaxAbsScaler"])
+@pytest.mark.parametrize("kind", ["shallow", "words"])
+def test_rescaled_columns_are_prepared_as_the_counts_are(kind, scaler, rng, tmp_path):
+    raw = KINDS[kind][0](rng)
+    raw[:3, 0] = 1, 3, 7
+    scaled = getattr(preprocessing, scaler)().fit_transform(raw)
+    plain, model = (imvc.make("auto", 2, random_state=0).fit([each]) for each in (raw, scaled))
+    assert "rescaling is undone" in model.choices_["view_0"][0]
+    assert "rescaling" not in plain.choices_["view_0"][0]
+    found, expected = (
+        imvc.stage("prepare").fit(convert([ViewSchema.of(views[0])], views), imvc.Context(2))[0]
+        for views in (imvc.as_views([scaled]), imvc.as_views([raw]))
+    )
+    assert np.corrcoef(dense(found.values).ravel(), dense(expected.values).ravel())[0, 1] > 0.98
+    model.save(tmp_path / "model.imvc")
+    loaded = imvc.load(tmp_path / "model.imvc")
+    np.testing.assert_array_equal(loaded.predict([scaled[:5]]), model.predict([scaled])[:5])
+
+
+@pytest.mark.parametrize("kind", ["gaps", "calls"])
+def test_empty_cells_are_not_taken_for_a_rescaling(kind, rng):
+    assert "rescaling" not in str(imvc.make("auto", 2).fit([KINDS[kind][0](rng)]).choices_)
+
+
+def test_zeros_that_fall_at_random_take_their_columns_mean(rng):
+    values = rng.normal(25, 1, (300, 80))
+    is_zero = rng.random(values.shape) < rng.uniform(0, 0.4, (300, 1))
+    prepared = prepare(values * ~is_zero, "fill-zeros")
+    assert abs(prepared[is_zero] - 25).max() < 0.5
+    np.testing.assert_allclose(prepared[~is_zero], values[~is_zero], atol=0.2)

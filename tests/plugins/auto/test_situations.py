@@ -50,3 +50,8 @@ def test_the_completion_can_be_swapped(completion, rng):
     model = fit(views, classes, completion=completion)
     assert completion in [stage.name for stage in model.stages_]
     assert adjusted_rand_score(classes, model.labels_) > 0.9
+
+
+def test_zeros_for_undetected_hide_no_clusters_from_the_test_for_structure(rng):
+    views, _ = SITUATIONS["zeros_for_undetected"](rng)
+    assert imvc.find_structure(views).verdict == "clusters"
