@@ -27,6 +27,8 @@ class Context:
         Whether the stage read `n_clusters`. If not, its work is reused for other counts.
     start : int array of shape (n_samples,), or None
         For a stage that declares `takes_start`, clusters that the search for a tree has proposed.
+    sizes : int array of shape (n_clusters,), or None
+        Those clusters' sizes among all searched samples, if the ones at hand are no uniform draw.
     """
 
     def __init__(
@@ -35,11 +37,12 @@ class Context:
         seed: int | np.random.SeedSequence = 0,
         stage: str = "stage",
         start: Array | None = None,
+        sizes: Array | None = None,
     ) -> None:
         self._n_clusters = n_clusters
         self.rng = np.random.default_rng(seed)
         self.stage = stage
-        self.start = start
+        self.start, self.sizes = start, sizes
         self.history: dict[str, list[float]] = {}
         self.choices: dict[str, list[str]] = {}
         self.depends_on_k = False

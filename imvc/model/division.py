@@ -114,7 +114,7 @@ def _classified(spaces: list[tuple[Array, LocalScores]], labels: Array) -> Array
     """Label all samples by the views' discriminants, learned where `labels` are not -1."""
     k = labels.max() + 1
     total = np.tile(np.log(np.bincount(labels[labels >= 0], minlength=k) + TINY), (len(labels), 1))
-    for rows, (points, _) in spaces:
+    for rows, (points, *_) in spaces:
         known = labels[rows] >= 0
         if known.sum() >= _MIN_DIVIDED:
             own = labels[rows[known]]

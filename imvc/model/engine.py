@@ -51,18 +51,19 @@ def walk(
     *,
     more: bool = False,
     start: Array | None = None,
+    sizes: Array | None = None,
 ) -> Iterator[Run]:
     """Fit copies of the stages that `run` has not reached, and yield the run after each.
 
     With `more`, the stages are already fitted: those that can learn from a further chunk do, and
-    the others only map it. `start` goes to a stage that takes one.
+    the others only map it. `start` and its `sizes` go to a stage that takes one.
     """
     labels = stage_labels(stages)
     for position in range(len(run.stages), len(stages)):
         stage = copy(stages[position]) if more else stages[position].unfitted()
         label, learns = labels[position], not more or stage.can(Ability.PARTIAL_FIT)
         seeds = np.random.SeedSequence([*seed, position])
-        context = Context(n_clusters, seeds, label, start if stage.takes_start else None)
+        context = Context(n_clusters, seeds, label, *((start, sizes) if stage.takes_start else ()))
         progress.report(label)
         with own_threads():
             value = advance(stage, run.value, context if learns else None, more=more)

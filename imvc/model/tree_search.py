@@ -104,14 +104,17 @@ def search_tree(plan: Plan, data: Views, counts: Sequence[int] | None = None) ->
         is_fitted, best = tree.n_leaves == n_used == best, n_used
     del pool
     if not is_fitted:
+        sizes = None
         if root.landmarks is not None:
             # With as many samples of each leaf, a rare one has a say in the components.
             quota = max(len(root.landmarks) // tree.n_leaves, _MIN_LEAF_LANDMARKS)
             landmarks = np.union1d(root.landmarks, samples[first_of_each(tree.leaves, quota)])
             training = Training.of(plan, data, landmarks, tree.n_leaves)
-            shared = Run.on(training.views)
+            shared, sizes = Run.on(training.views), np.bincount(tree.leaves)
         start = tree.leaves[places[training.samples]]
-        *_, run = engine.walk(plan.stages, shared, tree.n_leaves, [plan.seed], start=start)
+        *_, run = engine.walk(
+            plan.stages, shared, tree.n_leaves, [plan.seed], start=start, sizes=sizes
+        )
     levels = _levels(tree, best)
     # Landmarks that were drawn leaf by leaf leave a wider, uniform draw nothing to add.
     state = finish(run, training, data, plan, levels, tree.links, extends=is_fitted)

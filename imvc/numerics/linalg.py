@@ -123,8 +123,11 @@ def multiply(matrix: Any, block: Array) -> Array:
     step = _SMALL_PRODUCT // block.size if 4 * block.size <= _SMALL_PRODUCT else 256
 
     def fill(rows: slice) -> None:
-        for start in range(rows.start, rows.stop, step):
-            product[start : start + step] = matrix[start : start + step] @ alike
+        # NumPy frees the interpreter for a stack of small products, but not for one.
+        whole = slice(rows.start, rows.stop - (rows.stop - rows.start) % step)
+        stack = matrix[whole].reshape(-1, step, matrix.shape[1]) @ alike
+        product[whole] = stack.reshape(-1, *block.shape[1:])
+        product[whole.stop : rows.stop] = matrix[whole.stop : rows.stop] @ alike
 
     run_blocks(fill, len(matrix), 16 * step)
     return product

@@ -33,21 +33,31 @@ _N_LINKED = 500
 _N_TESTED = 500
 _REMOTE_SHARE = 0.35
 _MIN_PART_SIZE = 10
+_MIN_DEEP = 60
 _N_NEIGHBORS = 3
 _LONE_COLUMN_SHARE = 1 / 3
 
 
 class LocalScores(NamedTuple):
-    """Rows' principal scores, and the loadings of those columns that take only a few values."""
+    """Rows' principal scores, and the loadings of those columns that take only a few values.
+
+    For sparse rows, `is_deep` marks the half that has the most entries.
+    """
 
     points: Array
     discrete_loadings: Array
+    is_deep: Array | None = None
 
     def valley(self, first: Array, second: Array, waypoints: Array, alpha: float) -> Valley:
         """Return the `valley_between` two sets of rows.
 
         The space between one discrete column's levels is no valley.
         """
+        if self.is_deep is not None:
+            # Shallow rows drift towards the centre, and fill the valley.
+            deep = [side[self.is_deep[side]] for side in (first, second)]
+            if len(deep[0]) > _enough(first) and len(deep[1]) > _enough(second):
+                first, second = deep
         # Thinning the larger one alone would dig a valley at their border.
         stride = 1 + min(len(first), len(second)) // _N_TESTED
         sides = self.points[first[::stride]], self.points[second[::stride]]
@@ -86,9 +96,13 @@ def local_scores(values: Matrix, discrete: Array, learned_on: Array | None = Non
         seen = values[:_N_SCREENED] if n > _N_SCREENED else values
         lengths = seen**2 @ factors**2 - seen @ (2 * means * factors**2) + means**2 @ factors**2
         # A shallow row is far from the centre in every direction, not in the leading ones alone.
-        remoteness = _remoteness(projected(seen, some, 2).points) / (lengths + TINY)
+        remoteness = _remoteness(projected(seen, some, 1).points) / (lengths + TINY)
         some = seen[_with_remote(remoteness, _N_LEARNED)]
-    return projected(values, some, 3)
+    scores = projected(values, some, 2)
+    if isinstance(values, np.ndarray):
+        return scores
+    depths = np.diff(values.indptr)
+    return scores._replace(is_deep=depths >= np.median(depths))
 
 
 def small_parts(points: Array) -> tuple[Array, Array]:
@@ -126,6 +140,11 @@ def separated_groups(scores: LocalScores, alpha: float) -> Array:
     for group, rows in enumerate(members.values()):
         labels[rows] = group
     return labels
+
+
+def _enough(side: Array) -> float:
+    """Return how many deep rows can stand for a side. A side with fewer may differ by depth."""
+    return max(len(side) / 4, _MIN_DEEP)
 
 
 def _neighbor_pairs(centres: Array) -> list[tuple[int, int]]:

@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import imvc
 from imvc.model.hierarchy import grouped
+from imvc.numerics.subclusters import LocalScores
 
 pytestmark = pytest.mark.filterwarnings("ignore::imvc.ImvcWarning")
 
@@ -193,3 +194,24 @@ def test_grouped_memberships_keep_the_likeliest_leaf():
     found = grouped(leaves, clusters)
     np.testing.assert_allclose(found.sum(axis=1), 1)
     assert np.array_equal(found.argmax(axis=1), clusters[leaves.argmax(axis=1)])
+
+
+def test_shallow_rows_fill_no_valley():
+    rng = np.random.default_rng(0)
+    is_deep, sides = rng.random(2_000) < 0.5, np.arange(2_000) % 2
+    points = np.where(is_deep, 6 * sides - 3, 0)[:, None] * np.eye(3)[0] + rng.normal(
+        size=(2_000, 3)
+    )
+    first, second = (np.flatnonzero((points[:, 0] > 0) == side) for side in (0, 1))
+    plain, marked = (LocalScores(points, points[:0], each) for each in (None, is_deep))
+    assert not plain.valley(first, second, points[:0], 1e-3).z
+    assert marked.valley(first, second, points[:0], 1e-3).z
+
+
+def test_a_rare_type_that_was_drawn_more_often_keeps_its_true_share():
+    rng = np.random.default_rng(0)
+    truth = rng.permutation(np.repeat([0, 1], [8_000, 100]))
+    views = [rng.normal(gap * truth[:, None], size=(len(truth), 4)) for gap in (6, 0.9)]
+    views[0][rng.random(len(truth)) < 0.3] = np.nan
+    model = imvc.make(random_state=0, landmarks=200).fit(views)
+    assert model.state_.n_clusters == 2 and np.mean(truth[model.labels_ == 1]) > 0.85

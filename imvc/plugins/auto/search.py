@@ -35,7 +35,8 @@ class PartitionSearch(Refine):
     If the spectral clusters cut far fewer edges than the winner does, then they are kept, and each
     is modelled by a chain of small Gaussians. So rings are found, and new samples placed in them.
 
-    Given a start, as in the search for a tree of clusters, it refines that one briefly.
+    Given a start, as in the search for a tree of clusters, it refines that one briefly. New
+    samples are then placed with the clusters' sizes in the whole search, where those are given.
 
     Parameters
     ----------
@@ -56,7 +57,10 @@ class PartitionSearch(Refine):
             consensus = consensus.replace(affinity=soft_graph(embedding, 10))
         graph, refiner = consensus.affinity, self._refiner(consensus, context)
         if context.start is not None:
-            return self._finish(consensus, refiner.refine(context.start, _TRIAL_ROUNDS), context)
+            refined = refiner.refine(context.start, _TRIAL_ROUNDS)
+            if context.sizes is not None:
+                refined = replace(refined, priors=np.log1p(context.sizes, dtype=np.float32))
+            return self._finish(consensus, refined, context)
         joint, _ = joint_components(consensus.views, max(20, 2 * k))
         spectral = starts.eigenvectors(graph, k)
         coverage = refiner.views.mask @ self.weights_
