@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from scipy import sparse
 
-from imvc.numerics.threads import idle_threads, run_blocks, threaded_map
+from imvc.numerics.threads import idle_threads, run_blocks
 from imvc.numerics.types import Array, Matrix, Sparse
 
 TINY = 1e-30
@@ -111,9 +111,13 @@ def multiply(matrix: Any, block: Array) -> Array:
 
     A dense matrix keeps its precision, where NumPy would copy all of it into the block's.
     """
-    if block.ndim == 2 and sparse.issparse(matrix) and matrix.nnz * block.shape[1] > _SHARED_FROM:
-        parts = np.array_split(block, min(1 + idle_threads(), block.shape[1]), axis=1)
-        return np.hstack(list(threaded_map(matrix.__matmul__, parts)))
+    is_csr = sparse.issparse(matrix) and matrix.format == "csr"
+    if is_csr and block.ndim == 2 and matrix.nnz * block.shape[1] > _SHARED_FROM and idle_threads():
+        # Sharing the block's columns would gain nothing: the time goes into reading the matrix.
+        block, step = np.ascontiguousarray(block), -(-matrix.shape[0] // (1 + idle_threads()))
+        return np.vstack(
+            run_blocks(lambda rows: _rows(matrix, rows) @ block, matrix.shape[0], step)
+        )
     is_plain = isinstance(matrix, np.ndarray) and matrix.dtype.kind == block.dtype.kind == "f"
     if not (is_plain and block.size):
         return np.asarray(matrix @ block)
@@ -131,6 +135,13 @@ def multiply(matrix: Any, block: Array) -> Array:
 
     run_blocks(fill, len(matrix), 16 * step)
     return product
+
+
+def _rows(matrix: Sparse, rows: slice) -> Sparse:
+    """Return a run of rows, quicker than SciPy's slicing."""
+    starts = matrix.indptr[rows.start : rows.stop + 1]
+    parts = (part[starts[0] : starts[-1]] for part in (matrix.data, matrix.indices))
+    return sparse.csr_array((*parts, starts - starts[0]), shape=(len(starts) - 1, matrix.shape[1]))
 
 
 def each_row_block[Result](

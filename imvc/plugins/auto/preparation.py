@@ -338,7 +338,8 @@ def learn_preparation(view: View, name: str, context: Context) -> tuple[dict[str
     description, rescaling = f"set to {name}", None
     if name == "auto":
         description, name = recognize(view)
-        if not view.categories and (found := learn_rescaling(view.values)):
+        is_known = view.categories or name == "log-renormalize"
+        if not is_known and (found := learn_rescaling(view.values)):
             counts = view.with_values(as_counts(view.values, found))
             if (contents := recognize(counts)).preparation != "unskew":
                 view, rescaling, name = counts, found, contents.preparation

@@ -30,14 +30,14 @@ def learn_rescaling(values: Matrix) -> Rescaling | None:
     that the other values are whole steps, or that nearly all cells lie on floors other than 0.
     """
     probe = values[:_N_PROBE_ROWS]
-    raised = _above(probe, dense(probe.min(axis=0)))
+    raised = _above(probe, _floors(probe))
     filled = (raised != 0).sum() / np.prod(probe.shape)
-    if values.shape[1] <= NARROW_UP_TO or not 0 < filled < 0.5:
+    if values.shape[1] <= NARROW_UP_TO or not 0 < filled < 0.5 or raised.min() < 0:
         return None
     entries = positive_entries(values)
     if probe.min() >= 0 and len(entries) and are_whole(entries / entries.min()):
         return None
-    floors = dense(values.min(axis=0))
+    floors = _floors(values)
     raised = as_sparse(_above(values, floors))
     # An empty cell holds its column's mean, and is no step.
     is_step = ~np.isclose(raised.data, raised.mean(axis=0)[raised.indices], atol=0)
@@ -56,6 +56,10 @@ def as_counts(values: Matrix, rescaling: Rescaling) -> Matrix:
     counts = with_entries(steps, np.rint(np.maximum(steps.data, 0)))
     counts.eliminate_zeros()
     return counts if rescaling["is_sparse"] else dense(counts)
+
+
+def _floors(values: Matrix) -> Array:
+    return values.min(axis=0) if isinstance(values, np.ndarray) else np.zeros(values.shape[1])
 
 
 def _above(values: Matrix, floors: Array) -> Matrix:

@@ -1,5 +1,6 @@
 """The fusion step of PIC."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -9,6 +10,7 @@ from imvc.numerics.eigen import top_eigen
 from imvc.numerics.graphs import laplacian, normalized_affinity, symmetrize
 from imvc.numerics.linalg import TINY
 from imvc.numerics.simplex import simplex_qp
+from imvc.numerics.threads import THREADS_FROM, threaded_map
 from imvc.numerics.types import Array, Matrix
 
 
@@ -41,7 +43,8 @@ class PerturbationFusion(Fusion):
 
     def fit(self, views: Views, context: Context) -> Consensus:
         affinities = [normalized_affinity(symmetrize(view.values)) for view in views]
-        pairs = [top_eigen(each, context.n_clusters, floor=-1) for each in affinities]
+        solve = partial(top_eigen, k=context.n_clusters, floor=-1)
+        pairs = list(threaded_map(solve, affinities, when=views.n_samples >= THREADS_FROM))
         quadratic, linear = residual_terms(affinities, pairs)
         penalty = laplacian(_likeness([vectors for _, vectors in pairs]))
         scale = np.linalg.norm(quadratic) / max(float(np.linalg.norm(penalty)), TINY)
