@@ -47,8 +47,8 @@ VARIANTS = {
     "no telling of components": lambda: {"recognition.are_components": lambda _: False},
     "no shared directions": lambda: {"whitening._amplifications": lambda *_: {}},
     "no equalising": lambda: {"encoding.equalized": lambda *_: None},
-    "no screening": lambda: {"encoding._FAINT_BELOW": 0},
-    "always standardised": lambda: {"scores._CLEAR_LEAD": 1e12},
+    "no screening": lambda: {"encoding.correlated_columns": lambda _: []},
+    "always standardised": lambda: {"encoding.shows_more": lambda *_: False},
     "no row normalisation": lambda: {
         "normalization.NARROW_UP_TO": 1e12,
         "normalization.has_many_directions": lambda _: False,

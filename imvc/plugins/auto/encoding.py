@@ -10,7 +10,7 @@ from imvc.numerics.linalg import TINY, as_sparse, column_moments, dense, row_squ
 from imvc.numerics.subclusters import N_AXES, LocalScores, separated_groups
 from imvc.numerics.text import is_counts
 from imvc.numerics.types import Array, Matrix, Sparse
-from imvc.plugins.auto.gaps import equalized
+from imvc.plugins.auto.gaps import equalized, shows_more
 from imvc.plugins.auto.normalization import (
     BY_ANGLE,
     DEPTH_NORMALIZED,
@@ -20,13 +20,21 @@ from imvc.plugins.auto.normalization import (
 )
 from imvc.plugins.auto.preparation import learn_preparation, prepared
 from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
-from imvc.plugins.auto.reduction import FLOOR, SLIGHT_FLOOR, Reduction, components, is_noise, topics
+from imvc.plugins.auto.reduction import (
+    FLOOR,
+    NOISE_BELOW,
+    SLIGHT_FLOOR,
+    Reduction,
+    components,
+    is_noise,
+    topics,
+)
 from imvc.plugins.auto.screening import correlated_columns
 
 Encoder = dict[str, Any]
 
 # The powers of its deviation by which a column is divided.
-_STANDARD, _GENTLE = 1.0, 0.25
+_STANDARD = 1.0
 _POWERS = {"log-ratios": 0.5, "events": 0.5, "damped-tfidf": 0.0} | dict.fromkeys(
     LOG_NORMALIZED, 0.75
 )
@@ -39,7 +47,7 @@ _FEW_EVENTS, _SIGNIFICANCE = 15, 1e-3
 
 
 class Encoding(NamedTuple):
-    """One way to encode a view, in `words`, with what it gives on the training rows."""
+    """How a view is encoded, in `words`, with what it gives on the training rows."""
 
     encoder: Encoder
     scores: Array
@@ -49,44 +57,39 @@ class Encoding(NamedTuple):
     categorical: bool
 
 
-def encodings(view: View, setting: str, width: int, context: Context) -> list[Encoding]:
-    """Return the ways to encode a view that are worth trying, the likeliest first."""
+def learn_encoding(view: View, setting: str, width: int, context: Context) -> Encoding:
+    """Prepare a view, and reduce it as its values suit."""
     if view.kind is not Kind.FEATURES:
-        return [_precomputed(view, width)]
+        return _precomputed(view, width)
     preparation, words = learn_preparation(view, setting, context)
     values, name, rng = prepared(view.values, preparation), preparation["name"], context.rng
     by_angle = name in BY_ANGLE and is_counts(values)
     if by_angle and name == "events":
         by_angle = not _has_background(values)
     if by_angle:
-        reductions = {"truncated SVD": topics(values, width, rng)}
+        action, reduction = "truncated SVD", topics(values, width, rng)
     elif name in _POWERS:
-        reductions = {"principal components": components(values, _POWERS[name], width, rng)}
+        action, reduction = "principal components", components(values, _POWERS[name], width, rng)
     elif name == "given-components":
-        reductions = {"weak ones kept weak": _of_components(values, width)}
+        action, reduction = "weak ones kept weak", _of_components(values, width)
     else:
         # Zeros that were filled would hide the columns' own spreads.
         mixed_units = has_mixed_units(values if name == "fill-zeros" else view.values)
-        reductions = _of_measurements(values, mixed_units, width, rng)
+        action, reduction = _of_measurements(values, mixed_units, width, rng)
     scale = None
     if by_angle or (name in LOG_NORMALIZED and _is_shallow(values)):
         # The length that damped TF-IDF gives a typical row.
         scale = float(np.sqrt(0.5 / (row_squares(values).mean() or 1)))
     counts = _counts(view.values, values, scale)
     categorical = name == "events" or (scale is None and is_categorical(view.values))
-    first, reduction = next(iter(reductions.items()))
     if scale is None and not categorical and (even := equalized(reduction, values)):
-        reductions = {f"{first}, with the leading components equalised": even}
-    is_level, found = name in DEPTH_NORMALIZED and scale is None, []
-    for action, each in reductions.items():
-        encoder: Encoder = {"preparation": preparation, "counts": scale}
-        encoder |= {"weights": each.weights, "offsets": each.offsets}
-        encoder["normalization"] = learn_normalization(
-            each.scores, by_angle=by_angle, is_level=is_level
-        )
-        scores = normalized(each.scores, encoder["normalization"])
-        found.append(Encoding(encoder, scores, each, f"{words}; {action}", counts, categorical))
-    return found
+        action, reduction = f"{action}, with the leading components equalised", even
+    is_level = name in DEPTH_NORMALIZED and scale is None
+    normalization = learn_normalization(reduction.scores, by_angle=by_angle, is_level=is_level)
+    encoder = {"preparation": preparation, "counts": scale, "normalization": normalization}
+    encoder |= {"weights": reduction.weights, "offsets": reduction.offsets}
+    scores = normalized(reduction.scores, normalization)
+    return Encoding(encoder, scores, reduction, f"{words}; {action}", counts, categorical)
 
 
 def encode(view: View, encoder: Encoder) -> tuple[Array, Sparse | None]:
@@ -108,30 +111,30 @@ def _of_components(values: Matrix, width: int) -> Reduction:
 
 def _of_measurements(
     values: Matrix, mixed_units: bool, width: int, rng: np.random.Generator
-) -> dict[str, Reduction]:
+) -> tuple[str, Reduction]:
+    """Standardise the columns. If that shows little, look for a few that hold the clusters."""
     # On one scale, a nearly constant column is not worth magnifying.
     floor, n_columns = FLOOR if mixed_units else _ONE_SCALE_FLOOR, values.shape[1]
     standard = components(values, _STANDARD, width, rng, floor)
-    if standard.spike < _FAINT_BELOW and floor > FLOOR:
+    if standard.spike < _FAINT_BELOW and not mixed_units:
         # The floor mutes quiet columns, and the loud ones may be the noise.
         exact = components(values, _STANDARD, width, rng, SLIGHT_FLOOR)
         standard = exact if exact.spike > _CLEAR_GAIN * standard.spike else standard
-    found = {"standardised": standard}
-    if standard.spike < _FAINT_BELOW and n_columns > width and isinstance(values, np.ndarray):
+    if standard.spike >= _FAINT_BELOW:
+        return "standardised", standard
+    if n_columns > _WIDE_ABOVE and isinstance(values, np.ndarray):
         kept = correlated_columns(values)
         # If many columns are telling, there is nothing to gain.
-        if kept is not None and 15 * len(kept) < n_columns:
+        if 0 < 15 * len(kept) < n_columns and is_noise(np.delete(values, kept, 1), floor):
             narrow = components(values[:, kept], _STANDARD, width, rng)
             narrow = narrow._replace(weights=scatter_rows(narrow.weights, kept, n_columns))
-            words = f"{len(kept)} correlated columns of {n_columns:,}, standardised"
-            # A narrow table of uncorrelated columns may well hold principal components instead.
-            if n_columns > _WIDE_ABOVE and is_noise(np.delete(values, kept, 1), floor):
-                return {words: narrow}
-            found[words] = narrow
-    if not mixed_units:
-        gentle = components(values, _GENTLE, width, None)
-        found["variances kept"] = gentle._replace(spike=standard.spike)
-    return found
+            return f"{len(kept)} correlated columns of {n_columns:,}, standardised", narrow
+    if standard.spike < NOISE_BELOW and not mixed_units and not is_categorical(values):
+        # Clusters can lie in a few loud columns that are not correlated at all.
+        loud = components(values, 0, width, None)
+        if shows_more(loud.scores, standard.scores):
+            return "variances kept", loud._replace(spike=standard.spike)
+    return "standardised", standard
 
 
 def _has_background(events: Sparse) -> bool:

@@ -36,12 +36,17 @@ def equalized(reduction: Reduction, values: Matrix) -> Reduction | None:
     factors = np.ones(reduction.scores.shape[1], reduction.scores.dtype)
     factors[:count] = np.sqrt(np.exp(np.log(variances[:count]).mean()) / variances[:count])
     weights, offsets, scores = (part * factors for part in reduction[:3])
-    # The random numbers only stand for noise to compare with.
-    rng = np.random.default_rng(0)
-    before = relative_gap(reduction.scores, rng)
-    if before < NO_GAP or _OUTWEIGHS * relative_gap(scores[:, :count], rng) > before:
+    if not shows_more(scores[:, :count], reduction.scores):
         return None
     return Reduction(weights, offsets, scores, reduction.spike)
+
+
+def shows_more(scores: Array, usual: Array) -> bool:
+    """Tell whether `scores` show clear clusters, and the `usual` scores of those rows none."""
+    # The random numbers only stand for noise to compare with.
+    rng = np.random.default_rng(0)
+    before = relative_gap(usual, rng)
+    return before >= NO_GAP and _OUTWEIGHS * relative_gap(scores, rng) <= before
 
 
 def relative_gap(scores: Array, rng: np.random.Generator) -> float:

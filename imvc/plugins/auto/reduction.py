@@ -9,7 +9,7 @@ from imvc.numerics.linalg import TINY, column_moments, scale_columns, with_entri
 from imvc.numerics.types import Array, Matrix, Sparse
 
 FLOOR, SLIGHT_FLOOR = 0.1, 0.01
-_NOISE_BELOW = 1.15
+NOISE_BELOW = 1.15
 _MIN_TOPICS = 12
 
 
@@ -74,7 +74,7 @@ def leading_spike(values: Array, floor: float = FLOOR) -> float:
 
 def is_noise(values: Array, floor: float) -> bool:
     """Tell whether the columns are correlated no more than by chance."""
-    return leading_spike(values, floor) < _NOISE_BELOW
+    return leading_spike(values, floor) < NOISE_BELOW
 
 
 def _spike(size: float, values: Matrix, rng: np.random.Generator) -> float:

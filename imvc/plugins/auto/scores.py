@@ -1,20 +1,18 @@
 """Turn each raw view into a few principal scores, scaled by how much the view counts."""
 
 from dataclasses import replace
-from operator import getitem
 from typing import Any
 
 import numpy as np
 
 from imvc import Context, Count, Kind, Representation, Views
 from imvc.numerics.linalg import TINY, less_group_means
-from imvc.numerics.types import Array, Sparse
-from imvc.plugins.auto.encoding import Encoding, encode, encodings
+from imvc.numerics.types import Array
+from imvc.plugins.auto.encoding import Encoding, encode, learn_encoding
 from imvc.plugins.auto.neighborhoods import each_of, probe_samples, smoothness, view_graph
 from imvc.plugins.auto.preparation import Setting, names_by_view, upgrade_rescaling, upgrade_unskew
 from imvc.plugins.auto.weights import view_weights
 
-_CLEAR_LEAD, _N_ERRORS = 1.1, 2
 _MIN_BATCH_SIZE = 5
 _LENIENCY = 2
 
@@ -22,12 +20,11 @@ _LENIENCY = 2
 class AdaptiveScores(Representation):
     """Prepare each view as its values suit, keep its leading principal scores, and weigh it.
 
-    The preparation is that of the stage ``prepare``. Measurements are then standardised, unless
-    keeping their variances gives neighbours that the other
-    views clearly agree with more. Weak principal components stay weak. A wide table that
-    looks like noise is screened for a few correlated columns. Where gradients hide clear clusters,
-    the leading components get one variance. A precomputed kernel or distance matrix gives its
-    principal coordinates. Every view leaves centred, with its weight, at most 1, as its total
+    The preparation is that of the stage ``prepare``. Measurements are then standardised. A table
+    that then looks like noise is screened for a few correlated columns, or keeps its variances if
+    only those show clusters. Weak principal components stay weak. Where gradients hide clear
+    clusters, the leading components get one variance. A precomputed kernel or distance matrix gives
+    its principal coordinates. Every view leaves centred, with its weight, at most 1, as its total
     variance. Sparse counts are handed on as ``views.unreduced``. Where batches are named, views are
     compared and weighed by how they vary within those.
 
@@ -53,29 +50,28 @@ class AdaptiveScores(Representation):
         names = names_by_view(self.preparation, views)
         # Random numbers here only stand for noise to compare with, which no seed should change.
         contexts = [Context(1, position) for position in range(len(views))]
-        options = each_of(
-            lambda p: encodings(views[p], names[p], self.n_components, contexts[p]),
+        chosen = each_of(
+            lambda p: learn_encoding(views[p], names[p], self.n_components, contexts[p]),
             range(len(views)),
             views,
         )
-        pairs = zip(options, map(views.batches_in, views), strict=True)
-        rated = [[_within_batches(option, groups) for option in each] for each, groups in pairs]
-        picks, graphs = _choose(rated, views)
-        chosen, within = ([*map(getitem, each, picks, strict=True)] for each in (options, rated))
-        scores = _as_features(views, [option.scores for option in within])
-        weights = view_weights(within, smoothness(probe_samples(scores), graphs), contexts[0].rng)
+        within = list(map(_within_batches, chosen, map(views.batches_in, views), strict=True))
+        scores = _as_features(views, [each.scores for each in within])
+        probes = probe_samples(scores)
+        graphs = [view_graph(view, probes.n_samples) for view in probes]
+        weights = view_weights(within, smoothness(probes, graphs), contexts[0].rng)
         if len(views.batches) > 1:
             # Centring takes real differences in the batches' mixes too, so the rating is rough.
             weights = np.minimum(_LENIENCY * weights, 1)
         self.encoders_ = []
-        for view, option, weight in zip(views, chosen, weights, strict=True):
-            size = option.encoder["normalization"]["size"] / float(np.sqrt(weight))
-            normalization = option.encoder["normalization"] | {"size": size}
-            self.encoders_.append(option.encoder | {"normalization": normalization})
-            context.explain(view, option.words)
+        for view, encoding, weight in zip(views, chosen, weights, strict=True):
+            size = encoding.encoder["normalization"]["size"] / float(np.sqrt(weight))
+            normalization = encoding.encoder["normalization"] | {"size": size}
+            self.encoders_.append(encoding.encoder | {"normalization": normalization})
+            context.explain(view, encoding.words)
         scales = zip(chosen, np.sqrt(weights).tolist(), strict=True)
-        scores = scores.with_values(option.scores * scale for option, scale in scales)
-        return self._handing_on(scores, views, [option.counts for option in chosen])
+        scores = scores.with_values(encoding.scores * scale for encoding, scale in scales)
+        return self._handing_on(scores, views, [encoding.counts for encoding in chosen])
 
     def apply(self, views: Views) -> Views:
         scores, counts = zip(*map(encode, views, self.encoders_, strict=True), strict=True)
@@ -111,37 +107,16 @@ class AdaptiveScores(Representation):
                 encoder["preparation"] = {"name": "unskew", "learned": unskew}
 
 
-def _within_batches(option: Encoding, groups: dict[str, Array]) -> Encoding:
+def _within_batches(encoding: Encoding, groups: dict[str, Array]) -> Encoding:
     """Return the encoding as it is rated: batches are neither clusters nor agreement."""
     large = [rows for rows in groups.values() if len(rows) >= _MIN_BATCH_SIZE]
     if len(large) < 2:
-        return option
-    old = option.reduction
+        return encoding
+    old = encoding.reduction
     scores = less_group_means(old.scores, large)
     before, after = (np.linalg.eigvalsh(each.T @ each)[-1] for each in (old.scores, scores))
     reduction = old._replace(scores=scores, spike=old.spike * (after + TINY) / (before + TINY))
-    return option._replace(scores=less_group_means(option.scores, large), reduction=reduction)
-
-
-def _choose(options: list[list[Encoding]], views: Views) -> tuple[list[int], list[Sparse]]:
-    """Return the position of each view's encoding, and its probe graph.
-
-    It is the first option, unless another clearly shares more neighbours with the other views.
-    """
-    probes, graphs = probe_samples(views), []
-    for each, view in zip(options, probes, strict=True):
-        parts = (view.with_values(option.scores[: view.n_observed]) for option in each)
-        graphs.append([view_graph(part, probes.n_samples) for part in parts])
-    means = [sum(each) / len(each) for each in graphs]
-    total, picks = sum(means), []
-    for rivals, own in zip(graphs, means, strict=True):
-        edges = [graph.multiply(total - own).data for graph in rivals]
-        shared = np.array([each.sum() for each in edges])
-        # Where few edges are shared, chance alone gives such a lead.
-        error = np.linalg.norm(np.concatenate([edges[0], edges[shared.argmax()]]))
-        shared[0] = max(_CLEAR_LEAD * shared[0], shared[0] + _N_ERRORS * error) + 1e-9
-        picks.append(int(shared.argmax()))
-    return picks, [*map(getitem, graphs, picks, strict=True)]
+    return encoding._replace(scores=less_group_means(encoding.scores, large), reduction=reduction)
 
 
 def _as_features(views: Views, scores: Any) -> Views:

@@ -13,8 +13,8 @@ _N_FACTORS = 3
 _SHORTLISTS = (60, 40, 25, 15, 10)
 
 
-def correlated_columns(values: Array) -> Array | None:
-    """Return the columns that share factors beyond chance, or None if there are none.
+def correlated_columns(values: Array) -> Array:
+    """Return the columns that share factors beyond chance, if there are any.
 
     Columns with a strongly correlated partner are the first guess, which their own factors narrow
     down. Then each column is tested against the factors of the others, with Bonferroni's bound.
@@ -31,7 +31,7 @@ def correlated_columns(values: Array) -> Array | None:
         # Chance explains a chi-squared amount, whose tail falls as exp(-x / 2).
         kept = np.flatnonzero(n * strengths > 2 * np.log(d) + 8)
         if len(kept) <= _N_FACTORS:
-            return None
+            return kept[:0]
         strengths = _explained(columns, kept)
     return kept
 

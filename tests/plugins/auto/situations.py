@@ -208,6 +208,14 @@ def a_dozen_gradients(rng):
     return _with_gaps(rng, views), classes
 
 
+def a_few_loud_columns(rng):
+    """The clusters' centres are spread evenly, so the telling columns are not correlated."""
+    classes = _balanced(rng, k := rng.integers(4, 6), 300)
+    corners = np.linalg.svd(np.eye(k) - 1 / k)[0][:, :-1] * 10 / np.sqrt(2)
+    turned = corners @ np.linalg.qr(rng.standard_normal((k - 1, k - 1)))[0]
+    return [rng.normal(np.pad(turned, ((0, 0), (0, rng.integers(200, 600))))[classes])], classes
+
+
 ALL = [
     one_dominant_cluster,
     unequal_spreads,
@@ -232,4 +240,5 @@ ALL = [
     zeros_that_mark_the_clusters,
     principal_components_given,
     a_dozen_gradients,
+    a_few_loud_columns,
 ]

@@ -94,7 +94,7 @@ def test_lone_rows_are_pulled_in_and_a_rare_cluster_is_not(rng):
 
 @pytest.mark.parametrize("shape", [(40, 2000), (200, 100), (300, 1500)])
 def test_screening_finds_nothing_in_noise(shape, rng):
-    assert correlated_columns(rng.standard_t(3, shape)) is None
+    assert not correlated_columns(rng.standard_t(3, shape)).size
 
 
 @pytest.mark.parametrize("method", ["auto", "concat"])
