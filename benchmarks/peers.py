@@ -52,13 +52,17 @@ EXACT_KERNELS = {"gaussian-kernel.rank": "full"}
 
 
 class Pair(NamedTuple):
-    """A method, its peer, and the settings that switch off our approximations, if it has any."""
+    """A method, its peer, and the settings that switch off our approximations, if it has any.
+
+    `settings` replace our defaults, for a comparison at more like accuracy.
+    """
 
     method: str
     peer: str
     sets: str
     exact: dict | None = None
     engine: str | None = None
+    settings: dict | None = None
 
 
 PAIRS = {
@@ -93,6 +97,9 @@ PAIRS = {
     "mrgcn": Pair("mrgcn", "peer_models:Mrgcn", SMALL, {"epochs": 100}),
 }
 ON_REQUEST = {
+    "mrgcn-short": PAIRS["mrgcn"]._replace(exact=None, settings={"epochs": 30}),
+    "opimc-short": PAIRS["opimc"]._replace(settings={"init": "paper", "max_iter": 3}),
+    "sumo-plain": PAIRS["sumo"]._replace(exact=None, settings={"scaling": "normalize"}),
     "monet": Pair("monet", "peer_models:Monet", SMALLEST),
     "integrao": Pair("integrao", "peer_models:Integrao", SMALLEST, {"epochs": 1000}),
     "auto": Pair("auto", "imml.cluster:NEMO", "handwritten,bdgp,citeseer,scene15"),
@@ -202,7 +209,7 @@ def build(task, n_clusters):
     if task.side == "peer":
         engine = {"engine": pair.engine} if pair.engine else {}
         return resolve_name(pair.peer)(n_clusters=n_clusters, random_state=task.case, **engine)
-    settings = pair.exact if task.side == "exact" else {}
+    settings = pair.exact if task.side == "exact" else pair.settings or {}
     return imvc.make(pair.method, n_clusters, random_state=task.case, **settings)
 
 

@@ -45,6 +45,9 @@ def study(name):
 PARTS = {
     "accuracy": Part("Every method", ["accuracy.py"]),
     "peers": Part("Beside iMML", ["peers.py"]),
+    "other-settings": Part(
+        "Beside iMML, with other settings", ["peers.py mrgcn-short opimc-short sumo-plain"]
+    ),
     "slow-peers": Part("Beside iMML's slowest", ["peers.py monet integrao"]),
     "default": Part("The default method and its rules", ["ablation.py --peers"], is_alone=True),
     "shortcuts": Part("Shortcuts", ["shortcuts.py"]),
@@ -75,6 +78,7 @@ PARTS = {
     "corners": Part("Awkward shapes", ["corners.py auto snf imsc-agl structured-sparsity"]),
     "streams": Part("Streams", ["streaming.py opimc omvc --data handwritten,reuters,bdgp"]),
     "reading": Part("Reading files", ["reading.py --scale 0.2", "tenx.py"]),
+    "functions": Part("The Python functions", ["functions.py"]),
     "numerics": Part("Numerics beside the libraries", ["numerics.py"]),
     "cores": Part("Threads", ["cores.py"], is_alone=True),
     "scale": Part(
