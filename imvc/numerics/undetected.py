@@ -7,9 +7,12 @@ import numpy as np
 from imvc.numerics.eigen import NARROW_UP_TO
 from imvc.numerics.linalg import reciprocal, row_squares
 from imvc.numerics.types import Array
+from imvc.numerics.valleys import clearest_valley
 
 _N_PROBE_ROWS = 400
+_N_TESTED = 2_000
 _GAP = 3
+_SIGNIFICANCE = 0.01
 
 
 def has_undetected(values: Array) -> bool:
@@ -24,9 +27,15 @@ def has_undetected(values: Array) -> bool:
 
 
 def learn_zeros(values: Array) -> dict[str, Any]:
-    """Learn each column's detected mean and share of zeros; a zero's depth is one deviation."""
+    """Learn each column's detected mean and share of zeros; a zero's depth is one deviation.
+
+    If the rows fall into groups by their numbers of zeros, then no zero counts as expected.
+    """
     means, deviations = _detected_moments(values)
-    rates = np.mean(values == 0, axis=0)
+    # The space between two whole numbers is no valley.
+    rng, totals = np.random.default_rng(0), np.sum(values[:_N_TESTED] == 0, axis=1, keepdims=True)
+    has_groups = clearest_valley(totals + rng.random(totals.shape), rng).p_value() < _SIGNIFICANCE
+    rates = np.mean(values == 0, axis=0) * (not has_groups)
     return {"means": means, "rates": rates, "depth": float(np.median(deviations))}
 
 

@@ -215,13 +215,16 @@ class FillZeros(Preparation):
 
     A zero takes its column's detected mean. If the zeros follow a pattern beyond each row's and
     column's share of them, then they are put up to three deviations lower, so the pattern counts.
+    The rows' shares count too where they fall into groups.
     """
 
     needs_non_negative = False
 
     def learn(self, values: Matrix, context: Context) -> Any:
         zeros = learn_zeros(values := dense(values))
-        spike = leading_spike(surprises(values[:_N_PATTERN_ROWS] == 0, zeros["rates"]))
+        pattern = surprises(values[:_N_PATTERN_ROWS] == 0, zeros["rates"])
+        # Exactly equal columns would pass for one category's indicators, and not count.
+        spike = leading_spike(np.random.default_rng(0).normal(pattern, 0.01))
         zeros["depth"] *= float(np.interp(spike, [1.2, 4], [0, 3]))
         return {"zeros": zeros, "rest": Unskew().learn(zeros_filled(values, zeros), context)}
 

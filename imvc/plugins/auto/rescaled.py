@@ -42,6 +42,10 @@ def learn_rescaling(values: Matrix) -> Rescaling | None:
     # An empty cell holds its column's mean, and is no step.
     is_step = ~np.isclose(raised.data, raised.mean(axis=0)[raised.indices], atol=0)
     factors = dense(with_entries(raised, reciprocal(raised.data * is_step)).max(axis=0))
+    is_thin = (factors > 0) & (2 * raised.count_nonzero(axis=0) < raised.shape[0])
+    if not (floors[is_thin].any() or np.unique(factors[is_thin]).size > 1):
+        # These are events or counts as they were, beside some measurements.
+        return None
     multiples = scale_columns(raised, factors).data[is_step]
     is_sparse = bool(filled < SPARSE_BELOW or sparse.issparse(values))
     if _are_counts(multiples, int(factors.astype(bool).sum())) or (is_sparse and np.median(floors)):

@@ -195,3 +195,16 @@ def test_zeros_that_fall_at_random_take_their_columns_mean(rng):
     prepared = prepare(values * ~is_zero, "fill-zeros")
     assert abs(prepared[is_zero] - 25).max() < 0.5
     np.testing.assert_allclose(prepared[~is_zero], values[~is_zero], atol=0.2)
+
+
+@pytest.mark.parametrize(("n", "lost"), [(40, 0.05), (300, 0.05), (300, 0)])
+def test_proteins_that_one_group_lacks_are_no_loss_of_depth(n, lost, rng):
+    classes, values = np.arange(n) % 2, rng.normal(20, 1, (n, 60))
+    values[classes == 1, :25] = 0
+    values *= rng.random(values.shape) >= lost
+    assert imvc.score(classes, imvc.make("auto", 2).fit_predict([values]))["ari"] == 1
+
+
+def test_events_beside_measurements_are_not_taken_for_rescaled_counts(rng):
+    values = np.c_[rng.normal(size=(200, 8)), rng.random((200, 400)) < 0.2]
+    assert "rescaling" not in str(imvc.make("auto", 2).fit([values]).choices_)
