@@ -7,16 +7,19 @@ from imvc import View, Views
 from imvc.numerics.eigen import principal_axes
 from imvc.numerics.linalg import dense, reciprocal, unit_rows
 from imvc.numerics.types import Array
+from imvc.plugins.auto.gaps import shows_more
 
 _N_DIRECTIONS = 25
 _ROWS_PER_DIRECTION = 6
+_STRONG_SHARE = 0.25
 
 
 def amplification(views: Views, position: int, gains: Array) -> Array | None:
-    """Return a square map that adds variance along one view's canonical directions, if it has any.
+    """Return a square map that adds variance along one view's canonical directions, or None.
 
     A direction that another view repeats exactly gains that view's entry in `gains` times the
-    leading variance. One that it repeats no better than chance gains nothing.
+    leading variance. One that it repeats no better than chance gains nothing. There is no map
+    unless those directions show clusters, and the view as it is does not.
     """
     view = views[position]
     if not gains.any() or view.n_observed < _ROWS_PER_DIRECTION:
@@ -26,6 +29,11 @@ def amplification(views: Views, position: int, gains: Array) -> Array | None:
     pairs = zip(gains, views, strict=True)
     shared = sum(gain * _shared(own, other) for gain, other in pairs if gain)
     if not np.any(shared):
+        return None
+    strengths, directions = np.linalg.eigh(shared)
+    strong = directions[:, strengths > _STRONG_SHARE * strengths[-1]]
+    # What views share may be a covariate, which must not drown the clusters of one of them.
+    if not shows_more(scores @ strong[:, ::-1], scores * sizes):
         return None
     variances, rotation = np.linalg.eigh(np.diag(sizes**2) + sizes[0] ** 2 * shared)
     root = (rotation * np.sqrt(np.maximum(variances, 0))) @ rotation.T

@@ -27,7 +27,8 @@ class LocalWhitening(Representation):
     takes a square matrix of the view's width.
 
     Gradients of each view's own can hide all agreement between neighbours. So as far as a view
-    lacks support, the directions in which it correlates with the others are amplified first.
+    lacks support, the directions in which it correlates with the others are amplified first, if
+    only they show clusters.
 
     Parameters
     ----------

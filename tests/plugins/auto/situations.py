@@ -216,6 +216,13 @@ def a_few_loud_columns(rng):
     return [rng.normal(np.pad(turned, ((0, 0), (0, rng.integers(200, 600))))[classes])], classes
 
 
+def covariates_in_both_views(rng):
+    classes = _balanced(rng, 4, 300)
+    covariates = rng.standard_normal((len(classes), rng.integers(1, 4)))
+    splits = classes % 2, classes // 2
+    return [np.c_[_separated(rng, split, 30, 8), covariates] for split in splits], classes
+
+
 ALL = [
     one_dominant_cluster,
     unequal_spreads,
@@ -241,4 +248,5 @@ ALL = [
     principal_components_given,
     a_dozen_gradients,
     a_few_loud_columns,
+    covariates_in_both_views,
 ]
