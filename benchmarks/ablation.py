@@ -43,7 +43,7 @@ VARIANTS = {
     "no logs of columns": lambda: {"preparation.lognormal_columns": lambda _: np.zeros(0)},
     "events always by angle": lambda: {"encoding._FEW_EVENTS": 0},
     "no filling of zeros": lambda: {"recognition.has_undetected": lambda _: False},
-    "no undoing of rescaling": lambda: {"preparation.learn_rescaling": lambda _: None},
+    "no undoing of rescaling": lambda: {"preparation_choice.learn_rescaling": lambda _: None},
     "no telling of components": lambda: {"recognition.are_components": lambda _: False},
     "no shared directions": lambda: {"whitening._amplifications": lambda *_: {}},
     "no equalising": lambda: {"encoding.equalized": lambda *_: None},

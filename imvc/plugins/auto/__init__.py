@@ -3,7 +3,7 @@
 from imvc import MethodSpec, StageSpec, hookimpl
 
 _STAGES = [
-    ("prepare", "preparation:Prepare", "Recognise what each view holds, and prepare it."),
+    ("prepare", "preparation_choice:Prepare", "Recognise what each view holds, and prepare it."),
     ("log-normalize", "preparation:LogNormalize", "Normalise counts for depth, and take logs."),
     ("log-renormalize", "preparation:LogRenormalize", "Normalise logged counts for depth anew."),
     ("log-ratios", "preparation:LogRatios", "Centred log-ratios, as for antibody counts."),

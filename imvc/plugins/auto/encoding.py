@@ -18,7 +18,7 @@ from imvc.plugins.auto.normalization import (
     learn_normalization,
     normalized,
 )
-from imvc.plugins.auto.preparation import learn_preparation, prepared
+from imvc.plugins.auto.preparation_choice import learn_preparation, prepared
 from imvc.plugins.auto.recognition import has_mixed_units, is_categorical
 from imvc.plugins.auto.reduction import (
     FLOOR,

@@ -10,7 +10,12 @@ from imvc.numerics.linalg import TINY, less_group_means
 from imvc.numerics.types import Array
 from imvc.plugins.auto.encoding import Encoding, encode, learn_encoding
 from imvc.plugins.auto.neighborhoods import each_of, probe_samples, smoothness, view_graph
-from imvc.plugins.auto.preparation import Setting, names_by_view, upgrade_rescaling, upgrade_unskew
+from imvc.plugins.auto.preparation_choice import (
+    Setting,
+    names_by_view,
+    upgrade_rescaling,
+    upgrade_unskew,
+)
 from imvc.plugins.auto.weights import view_weights
 
 _MIN_BATCH_SIZE = 5
