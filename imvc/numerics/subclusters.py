@@ -98,7 +98,7 @@ def local_scores(values: Matrix, discrete: Array, learned_on: Array | None = Non
         # A shallow row is far from the centre in every direction, not in the leading ones alone.
         remoteness = _remoteness(projected(seen, some, 1).points) / (lengths + TINY)
         some = seen[_with_remote(remoteness, _N_LEARNED)]
-    scores = projected(values, some, 2)
+    scores = projected(values, some, 3)
     if isinstance(values, np.ndarray):
         return scores
     depths = np.diff(values.indptr)
