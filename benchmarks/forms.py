@@ -3,7 +3,7 @@
     python benchmarks/forms.py [--case N] [--jobs N]
 
 Each form is fitted as shipped, and without the rule that is meant for it. Scores are mean
-ARI x 100 over the suite and the field sets. The rules were designed on the first case.
+ARI x 100 over the suite and the field sets. The rules were designed on these sets.
 """
 
 import argparse
