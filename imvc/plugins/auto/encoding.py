@@ -86,7 +86,7 @@ def learn_encoding(view: View, setting: str, width: int, context: Context) -> En
         action, reduction = f"{action}, with the leading components equalised", even
     is_level = name in DEPTH_NORMALIZED and scale is None
     normalization = learn_normalization(reduction.scores, by_angle=by_angle, is_level=is_level)
-    encoder = {"preparation": preparation, "counts": scale, "normalization": normalization}
+    encoder: Encoder = {"preparation": preparation, "counts": scale, "normalization": normalization}
     encoder |= {"weights": reduction.weights, "offsets": reduction.offsets}
     scores = normalized(reduction.scores, normalization)
     return Encoding(encoder, scores, reduction, f"{words}; {action}", counts, categorical)
